@@ -1,0 +1,54 @@
+"""What is believed: detectors, waveforms, priors, and hypotheses as NumPyro generative models."""
+
+from gwodds.models.bursts import gaussian_pulse, ringdown, sine_gaussian
+from gwodds.models.compose import add, mixture, scope, signal_of
+from gwodds.models.data import Data
+from gwodds.models.detectors import Detector
+from gwodds.models.errors import InputError
+from gwodds.models.glitches import bursty_noise, glitch
+from gwodds.models.network import Network, make_network
+from gwodds.models.noise import Model, gaussian_noise
+from gwodds.models.precision import enable_double_precision
+from gwodds.models.priors import Cosine, with_priors
+from gwodds.models.signal import Signal
+from gwodds.models.sources import detector_source, elliptical_source, polarized_source, project
+from gwodds.models.spectra import Spectrum
+from gwodds.models.waveforms import gaussian_pulse_wave, ringdown_wave, sine_gaussian_wave
+
+enable_double_precision()
+
+MODELS: dict[str, Model] = {
+    model.__name__: model
+    for model in (gaussian_noise, sine_gaussian, gaussian_pulse, ringdown, glitch, bursty_noise)
+}
+
+__all__ = [
+    "MODELS",
+    "Cosine",
+    "Data",
+    "Detector",
+    "InputError",
+    "Model",
+    "Network",
+    "Signal",
+    "Spectrum",
+    "add",
+    "bursty_noise",
+    "detector_source",
+    "elliptical_source",
+    "gaussian_noise",
+    "gaussian_pulse",
+    "gaussian_pulse_wave",
+    "glitch",
+    "make_network",
+    "mixture",
+    "polarized_source",
+    "project",
+    "ringdown",
+    "ringdown_wave",
+    "scope",
+    "signal_of",
+    "sine_gaussian",
+    "sine_gaussian_wave",
+    "with_priors",
+]

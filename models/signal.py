@@ -1,0 +1,81 @@
+"""Signals in factored form, which is what lets inference integrate most parameters cheaply."""
+
+from dataclasses import dataclass, field, replace
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from gwodds.models.errors import InputError
+from gwodds.models.network import Network
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Term:
+    """Strain ``present * sum_k coefficient[d, k] * basis[k, f] * exp(-2 pi i f arrival[d])``.
+
+    `d` runs over `detectors`, which index the network's. The bases need not be orthogonal.
+    """
+
+    name: str = field(metadata={"static": True})
+    detectors: tuple[int, ...] = field(metadata={"static": True})
+    instrumental: bool = field(metadata={"static": True})  # a glitch, not a gravitational wave
+    basis: Array
+    coefficient: Array
+    arrival: Array
+    present: ArrayLike = True
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """A sum of terms, and of strain [detector, bin] that has no factored form. Signals add with ``+``."""
+
+    terms: tuple[Term, ...] = ()
+    unfactored: Array | None = None
+
+    @classmethod
+    def of(cls, signal: "Signal | ArrayLike | None") -> "Signal":
+        if signal is None:
+            return cls()
+        return signal if isinstance(signal, Signal) else cls(unfactored=jnp.asarray(signal))
+
+    def __add__(self, other: "Signal | ArrayLike") -> "Signal":
+        other = Signal.of(other)
+        plain = [part for part in (self.unfactored, other.unfactored) if part is not None]
+        return Signal(self.terms + other.terms, sum(plain[1:], plain[0]) if plain else None)
+
+    def __radd__(self, other: ArrayLike) -> "Signal":
+        return self if isinstance(other, int) and other == 0 else self + other  # sum() starts from 0
+
+    def only_if(self, present: ArrayLike) -> "Signal":
+        """The signal where `present` is true, and nothing otherwise."""
+        terms = tuple(replace(term, present=jnp.logical_and(term.present, present)) for term in self.terms)
+        return Signal(terms, None if self.unfactored is None else jnp.where(present, self.unfactored, 0))
+
+    def strain(self, network: Network) -> Array:
+        """The Fourier transform of the strain, [detector, bin], in 1/Hz."""
+        total = jnp.zeros(network.whitening.shape, complex)
+        if self.unfactored is not None:
+            if self.unfactored.shape != total.shape:
+                raise InputError(
+                    f"A signal given as an array needs shape {total.shape} (detectors, frequencies), "
+                    f"not {self.unfactored.shape}. Pass a waveform through a source, such as elliptical_source."
+                )
+            total += self.unfactored
+        for term in self.terms:
+            waves = jnp.sum(term.coefficient[..., None] * term.basis, axis=1)
+            arrived = jnp.where(term.present, waves * time_shift(network, term.arrival), 0)
+            rows = dict(zip(term.detectors, arrived, strict=True))
+            total += jnp.stack([rows.get(d, jnp.zeros_like(arrived[0])) for d in range(len(total))])
+        return total
+
+
+def time_shift(network: Network, delay: Array) -> Array:
+    """``exp(-2 pi i f delay)``, [..., bin], as an outer product: sines cost far more than products."""
+    frequencies, stride = network.frequencies, 64
+    coarse = jnp.exp(-2j * jnp.pi * delay[..., None] * frequencies[::stride])
+    fine = jnp.exp(-2j * jnp.pi * delay[..., None] * jnp.arange(stride) / network.duration)
+    return (coarse[..., None] * fine[..., None, :]).reshape(*delay.shape, -1)[..., : len(frequencies)]

@@ -1,0 +1,29 @@
+import json
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from gwodds.models import Data, Spectrum, make_network
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder that holds the real strain (`data/`) and the reference problems (`problems/`)."""
+    if not (folder := os.environ.get("GWODDS_TEST_DATA")):
+        pytest.skip("set GWODDS_TEST_DATA to the folder of real strain and reference problems")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def problem_b(shared):
+    """A sine-Gaussian in three detectors, simulated with LAL and bilby, with a reference answer."""
+    spec = json.loads((shared / "problems/B.json").read_text())
+    arrays = np.load(shared / "problems/B.npz")
+    names = spec["detectors"]
+    psd = {name: Spectrum(arrays["frequencies"], arrays[f"psd_{name}"]) for name in names}
+    network = make_network(names, psd=psd, reference_time=spec["start_gps"] + 2)
+    data = Data.from_spectra(network, [arrays[f"strain_fd_{name}"] for name in names])
+    return SimpleNamespace(spec=spec, arrays=arrays, data=data, posterior=shared / "problems/B_posterior.csv.gz")
