@@ -1,1 +1,49 @@
-"""gwodds."""
+"""Bayes factors and posteriors for gravitational-wave transients, from NumPyro models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gwodds import models, plots
+    from gwodds.analysis import Analysis, analyze
+    from gwodds.conditioning import condition
+    from gwodds.inference import Odds, Result, compare, infer
+    from gwodds.injection import inject, simulate_strain
+    from gwodds.io import read_spectrum, read_strain, write_strain
+    from gwodds.models import Data, Detector, InputError, Network, Spectrum, make_network, with_priors
+    from gwodds.results import load_result, save_result
+    from gwodds.simulation import Simulation, simulate
+    from gwodds.strain import Strain
+
+# Imported on first use, so that the command line answers --help without loading JAX.
+_HOMES = {
+    "analysis": ("Analysis", "analyze"),
+    "conditioning": ("condition",),
+    "inference": ("Odds", "Result", "compare", "infer"),
+    "injection": ("inject", "simulate_strain"),
+    "io": ("read_spectrum", "read_strain", "write_strain"),
+    "models": ("Data", "Detector", "InputError", "Network", "Spectrum", "make_network", "with_priors"),
+    "results": ("load_result", "save_result"),
+    "simulation": ("Simulation", "simulate"),
+    "strain": ("Strain",),
+}
+
+__all__ = [
+    "Analysis", "Data", "Detector", "InputError", "Network", "Odds", "Result", "Simulation", "Spectrum",
+    "Strain", "analyze", "compare", "condition", "infer", "inject", "load_result", "make_network", "models",
+    "plots", "read_spectrum", "read_strain", "save_result", "simulate", "simulate_strain", "with_priors",
+    "write_strain",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'gwodds' has no attribute {name!r}")
+    home = next((module for module, names in _HOMES.items() if name in names), None)
+    found = getattr(import_module(f"gwodds.{home}"), name) if home else import_module(f"gwodds.{name}")
+    import_module("gwodds.compile_cache").enable_compile_cache()
+    return found
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -36,7 +36,9 @@ class Data:
                 f"of {network.bins.stop} or more bins."
             )
         band = spectra[:, network.bins.start : network.bins.stop]
-        return cls(network, band * network.whitening * np.exp(-2j * np.pi * network.frequencies * network.start))
+        return cls(
+            network, band * network.whitening * np.exp(-2j * np.pi * network.frequencies * network.start)
+        )
 
     @property
     def strain(self) -> NDArray[np.float64]:
@@ -49,7 +51,9 @@ def to_time_domain(network: Network, band: ArrayLike, sample_rate: float) -> NDA
     band = np.asarray(band)
     samples = round(network.duration * sample_rate)
     if samples < 2 * network.bins.stop - 1:
-        raise InputError(f"{sample_rate:g} Hz cannot hold a band that ends at {network.frequencies[-1]:g} Hz.")
+        raise InputError(
+            f"{sample_rate:g} Hz cannot hold a band that ends at {network.frequencies[-1]:g} Hz."
+        )
     spectra = np.zeros((*band.shape[:-1], samples // 2 + 1), complex)
     shift = np.exp(2j * np.pi * network.frequencies * network.start)
     spectra[..., network.bins.start : network.bins.stop] = band * shift

@@ -59,7 +59,9 @@ class Network:
         return ra - self.sidereal_time - sky.SIDEREAL_RATE * time
 
 
-def per_detector[T](setting: T | Mapping[str, T], names: Iterable[str], default: T, what: str) -> dict[str, T]:
+def per_detector[T](
+    setting: T | Mapping[str, T], names: Iterable[str], default: T, what: str
+) -> dict[str, T]:
     """One value for each detector, from a single value or from a mapping that may leave some out."""
     if not isinstance(setting, Mapping):
         return dict.fromkeys(names, setting)

@@ -16,8 +16,6 @@ from gwodds.models.priors import Cosine, Prior, parameter
 from gwodds.models.signal import Signal, Term
 from gwodds.models.sky import EARTH_RADIUS_IN_SECONDS
 
-TIME_SITES = ("geocent_time", "peak_time")  # seconds from the reference time in a model, GPS in results
-
 
 def elliptical_source(
     network: Network,

@@ -26,4 +26,6 @@ def problem_b(shared):
     psd = {name: Spectrum(arrays["frequencies"], arrays[f"psd_{name}"]) for name in names}
     network = make_network(names, psd=psd, reference_time=spec["start_gps"] + 2)
     data = Data.from_spectra(network, [arrays[f"strain_fd_{name}"] for name in names])
-    return SimpleNamespace(spec=spec, arrays=arrays, data=data, posterior=shared / "problems/B_posterior.csv.gz")
+    return SimpleNamespace(
+        spec=spec, arrays=arrays, data=data, posterior=shared / "problems/B_posterior.csv.gz"
+    )

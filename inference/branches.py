@@ -1,0 +1,108 @@
+"""Split a model's evidence into a sum, over discrete switches, of products of independent integrals."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gwodds.inference.program import Program
+from gwodds.models.network import Network
+
+_MOST_BRANCHES = 4096
+
+
+@dataclass(frozen=True)
+class Block:
+    """Terms that must be integrated together, because they share a detector or a site."""
+
+    terms: tuple[int, ...]
+    columns: tuple[int, ...]  # of the unit cube, to be integrated
+    switches: tuple[tuple[int, float], ...] = ()  # columns that are held, and where
+
+
+@dataclass(frozen=True)
+class Branch:
+    """One setting of the switches: the discrete sites that decide which terms are present."""
+
+    probability: float
+    switches: dict[int, float]
+    blocks: tuple[Block, ...]
+
+
+def why_unfactored(program: Program) -> str | None:
+    """What hides the signal's structure from the engine, if anything does."""
+    signal = program.provenance.signal
+    if signal is None:
+        return "its noise is not gaussian_noise"
+    if signal.unfactored is not None:
+        return "its signal is an array, not the result of a source such as elliptical_source"
+    if program.other_terms:
+        return f"it has a factor or observed site besides the strain ({', '.join(program.other_terms)})"
+    return None
+
+
+def find_branches(program: Program, network: Network) -> list[Branch]:
+    """The branches of a factored model, with the prior probability of each."""
+    terms: Any = program.provenance.signal.terms  # type: ignore[union-attr]
+    switches = _switches(program, terms)
+    units, probabilities = np.full((1, program.dimension), 0.5), np.ones(1)
+    for name in switches:
+        edges = np.pad(program.describe(units, network).steps[name], ((0, 0), (1, 0)))
+        parent, value = np.nonzero(np.diff(edges) > 0)
+        units, probabilities = units[parent], probabilities[parent] * np.diff(edges)[parent, value]
+        units[:, program.sites[name].columns.start] = (edges[parent, value] + edges[parent, value + 1]) / 2
+        if len(units) > _MOST_BRANCHES:
+            return [Branch(1.0, {}, _blocks(program, terms, range(len(terms)), {}))]
+
+    described = program.describe(units, network)
+    branches = []
+    for row, probability in enumerate(probabilities):
+        held = {column: float(units[row, column]) for column in program.columns(switches)}
+        present = [
+            index
+            for index, term in enumerate(terms)
+            if not term.present <= set(switches) or described.terms[index].present[row]
+        ]
+        branches.append(Branch(float(probability), held, _blocks(program, terms, present, held)))
+    return branches
+
+
+def _switches(program: Program, terms: Any) -> list[str]:
+    """Scalar discrete sites that decide a term's presence, with priors that depend only on one another."""
+    steps: Any = program.provenance.steps
+    deciding = frozenset().union(*(term.present for term in terms))
+    switches: list[str] = []
+    for name in program.sites:
+        if name in deciding and name in steps and steps[name] <= set(switches):
+            switches.append(name)
+    return switches
+
+
+def _blocks(program: Program, terms: Any, present: Any, held: dict[int, float]) -> tuple[Block, ...]:
+    groups: list[tuple[set[int], set[Any]]] = []
+    for index in present:
+        term = terms[index]
+        needs = set(program.columns(term.basis | term.coefficient | term.arrival))
+        if not (deciding := set(program.columns(term.present))) <= set(held):
+            needs |= deciding
+        members, links = {index}, needs | {("detector", detector) for detector in term.detectors}
+        for group in [group for group in groups if (group[1] & links) - set(held)]:
+            groups.remove(group)
+            members, links = members | group[0], links | group[1]
+        groups.append((members, links))
+    return tuple(
+        Block(
+            terms=tuple(sorted(members)),
+            columns=tuple(sorted(link for link in links if isinstance(link, int) and link not in held)),
+            switches=tuple((column, unit) for column, unit in held.items() if column in links),
+        )
+        for members, links in groups
+    )
+
+
+def centre(program: Program, branch: Branch) -> NDArray[np.float64]:
+    """The middle of the unit cube, with the switches set as in `branch`."""
+    unit = np.full(program.dimension, 0.5)
+    unit[list(branch.switches)] = list(branch.switches.values())
+    return unit

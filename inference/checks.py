@@ -1,0 +1,78 @@
+"""Checks that a model suits its data, and that its posterior suits its prior."""
+
+import numpy as np
+
+from gwodds.inference.program import Program, read_model
+from gwodds.inference.weights import Floats
+from gwodds.models.data import to_time_domain
+from gwodds.models.errors import InputError
+from gwodds.models.network import Network
+from gwodds.models.noise import Model
+from gwodds.models.priors import base_name
+
+_CORNERS = 32
+_MOST_SPILLED = 1e-3  # of a signal's energy
+_BAND_EDGE = 32  # bins, over which the band is tapered so that its edges do not ring
+_NATURAL_LIMITS = {"ra", "dec", "psi", "phase", "ellipticity"}
+
+
+def fits_segment(model: Model, network: Network, flat: tuple[float, float] | None = None) -> bool:
+    """Whether the signals at the corners of the prior lie within `flat`, in seconds from the reference time.
+
+    By default that is the segment less a sixteenth at each end, where a signal that wraps round would show.
+    """
+    return _spill(read_model(model, network), network, flat) <= _MOST_SPILLED
+
+
+def require_fit(program: Program, network: Network) -> None:
+    if _spill(program, network, None) > _MOST_SPILLED:
+        raise InputError(
+            f"The model's prior has signals that do not fit in the {network.duration:g} s segment, and would "
+            "wrap round its ends. Lengthen the duration, or narrow the prior."
+        )
+
+
+def _spill(program: Program, network: Network, flat: tuple[float, float] | None) -> float:
+    end, margin = network.start + network.duration, network.duration / 16
+    first, last = flat or (network.start + margin, end - margin)
+    rng = np.random.default_rng(0)
+    corners = rng.choice([1e-3, 1 - 1e-3], (_CORNERS, program.dimension))
+    for site in program.sites.values():
+        if site.discrete:
+            corners[_CORNERS // 2 :, site.columns] = rng.random((_CORNERS // 2, len(site.columns)))
+    for term in program.describe(corners, network).terms:
+        if np.abs(term.arrival).max() > 1e6:
+            raise InputError(
+                "The model has a GPS time in a prior. Its times are seconds from the reference time."
+            )
+        if term.arrival.min() < first or term.arrival.max() > last:
+            return 1.0
+
+    whitened = np.nan_to_num(program.plain(corners, network).whitened)
+    audible = whitened[np.sum(np.abs(whitened) ** 2, axis=(1, 2)) > 1]
+    in_band = network.whitening > 0
+    depth = np.minimum(np.cumsum(in_band, axis=1), np.cumsum(in_band[:, ::-1], axis=1)[:, ::-1])
+    taper = np.sin(np.pi / 2 * np.minimum(depth / _BAND_EDGE, 1)) ** 2
+    # Whitening rings at spectral lines, so look at the strain itself.
+    strain = audible * np.divide(taper, network.whitening, out=np.zeros_like(taper), where=in_band)
+    rate = 2 ** np.ceil(np.log2(2 * network.bins.stop)) / network.duration
+    energy = np.sum(to_time_domain(network, strain, rate) ** 2, axis=1)
+    times = network.start + np.arange(energy.shape[1]) / rate
+    spilled = energy[:, (times < first) | (times > last)].sum(axis=1) / energy.sum(axis=1)
+    return float(spilled.max(initial=0.0))
+
+
+def edge_notes(program: Program, units: Floats, log_bayes_factor: float) -> list[str]:
+    """Name the parameters of a detected signal whose posterior piles up in its prior's outer 1%."""
+    if log_bayes_factor < 5:
+        return []
+    return [
+        f"The posterior of {name} leans on the {side} edge of its prior: the prior may be too narrow."
+        for name, site in program.sites.items()
+        if not site.discrete and base_name(name) not in _NATURAL_LIMITS
+        for side, outer in (
+            ("lower", units[:, site.columns] < 0.01),
+            ("upper", units[:, site.columns] > 0.99),
+        )
+        if outer.mean(axis=0).max() > 0.3
+    ]

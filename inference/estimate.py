@@ -1,0 +1,62 @@
+"""What every sampler is asked for, and what it gives back for one integral."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import jax
+import numpy as np
+from jax import Array
+
+from gwodds.inference.batching import in_batches
+from gwodds.inference.integrands import Integrand, Point
+from gwodds.inference.weights import Floats
+from gwodds.models.errors import InputError
+
+BATCH = 512
+CHAINS = 4
+
+
+@dataclass(frozen=True)
+class Request:
+    ess: int  # the least effective sample size that counts as converged
+    max_evaluations: int  # of the waveform
+    progress: Callable[[str], None]
+
+    @property
+    def draws(self) -> int:
+        """How many equally weighted draws to return."""
+        return CHAINS * -(-5 * self.ess // (2 * CHAINS))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    log_evidence: float  # against Gaussian noise
+    error: float
+    draws: Point  # equally weighted
+    ess: float
+    evaluations: int
+    problems: tuple[str, ...] = ()  # why it has not converged
+    diagnostics: dict[str, float] = field(default_factory=dict)
+
+
+def evaluate(integrand: Integrand, positions: Floats, variates: Floats) -> Point:
+    """The collapsed integrand at many positions: a `Point` of arrays [position, set of variates]."""
+    points: Point = in_batches(partial(_evaluate, integrand), BATCH, positions, variates)
+    require_numbers(integrand, points.unit, points.log_likelihood)
+    return points
+
+
+@jax.jit
+def _evaluate(integrand: Integrand, positions: Array, variates: Array) -> Point:
+    return jax.vmap(integrand.collapsed)(positions, variates)
+
+
+def require_numbers(integrand: Integrand, units: Floats, log_likelihood: Floats) -> None:
+    """Refuse a likelihood of NaN or +inf. Dropping such points would change the prior in silence."""
+    if np.any(broken := ~(log_likelihood < np.inf)):
+        values = integrand.program.describe(units[broken][:1], integrand.network).values
+        where = ", ".join(
+            f"{name}={np.array2string(values[name][0], precision=4)}" for name in integrand.program.sites
+        )
+        raise InputError(f"The model's likelihood is not a number at {where}.")

@@ -1,0 +1,97 @@
+"""Noise-weighted inner products of a signal's bases with the data and with each other."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from gwodds.models.network import Network
+from gwodds.models.signal import Term
+
+_LANES = 64
+
+
+class Quadratic(NamedTuple):
+    """The log-likelihood ratio ``Re(c* . overlap) - c* . gram . c / 2`` for flattened coefficients c."""
+
+    overlap: Array
+    gram: Array
+
+    def match(self, coefficient: Array) -> Array:
+        """The complex inner product of the signal with the data."""
+        return jnp.sum(coefficient.conj() * self.overlap)
+
+    def apply(self, coefficient: Array) -> Array:
+        return jnp.sum(self.gram * coefficient, axis=-1)
+
+    def snr_squared(self, coefficient: Array) -> Array:
+        return jnp.sum(coefficient.conj() * self.apply(coefficient)).real
+
+    def log_likelihood(self, coefficient: Array) -> Array:
+        return self.match(coefficient).real - self.snr_squared(coefficient) / 2
+
+
+def quadratic_form(terms: Sequence[Term], network: Network, filtered: Array) -> Quadratic:
+    """The likelihood as a function of all `terms`' coefficients, ordered by term, detector and basis.
+
+    `filtered` is the whitened data times the whitening, [detector, bin].
+    """
+    weight = jnp.asarray(network.whitening) ** 2
+    overlap, rows = [], []
+    for term in terms:
+        here = np.array(term.detectors)
+        overlap.append(fourier_sum(network, term.basis.conj(), filtered[here], term.arrival).ravel())
+        rows.append([_gram(network, weight, term, other) for other in terms])
+    return Quadratic(jnp.concatenate(overlap), jnp.block(rows))
+
+
+def _gram(network: Network, weight: Array, left: Term, right: Term) -> Array:
+    same_detector = np.equal.outer(left.detectors, right.detectors)
+    shape = (len(left.detectors), len(left.basis), len(right.basis))
+    products = (left.basis.conj()[:, None] * right.basis).reshape(-1, len(network.bins))
+    weight = weight[np.array(left.detectors)]
+    if left is right:
+        sums = weight @ products.real.T + (1j * weight @ products.imag.T if _has_imaginary(left) else 0)
+    elif same_detector.any():
+        sums = fourier_sum(network, products, weight, left.arrival - same_detector @ right.arrival)
+    else:
+        sums = jnp.zeros(shape)
+    gram = sums.reshape(shape)[:, :, None, :] * same_detector[:, None, :, None]
+    return gram.reshape(shape[0] * shape[1], -1).astype(complex)
+
+
+def _has_imaginary(term: Term) -> bool:
+    return jnp.iscomplexobj(term.basis) and len(term.basis) > 1
+
+
+def fourier_sum(network: Network, waves: Array, weights: Array, times: Array) -> Array:
+    """``sum_f waves[k, f] weights[d, f] exp(2 pi i f times[d])``, as [d, k].
+
+    Horner's rule, run in parallel lanes and in real arithmetic, needs almost no sines and vectorises.
+    """
+
+    def lanes(array: Array) -> Array:
+        padded = jnp.pad(array, ((0, 0), (0, -array.shape[-1] % _LANES)))
+        return padded.reshape(len(array), -1, _LANES).swapaxes(0, 1)
+
+    def parts(array: Array) -> list[Array]:
+        return [lanes(array.real), lanes(array.imag)] if jnp.iscomplexobj(array) else [lanes(array)]
+
+    angle = 2 * np.pi * times[:, None, None]
+    cos, sin = jnp.cos(angle * _LANES / network.duration), jnp.sin(angle * _LANES / network.duration)
+
+    def step(total: Array, row: tuple[list[Array], list[Array]]) -> tuple[Array, None]:
+        real, imaginary = total
+        sums = [real * cos - imaginary * sin, real * sin + imaginary * cos]
+        for i, wave in enumerate(row[0]):
+            for j, weight in enumerate(row[1]):
+                sums[(i + j) % 2] += (-1 if i + j == 2 else 1) * wave * weight[:, None]
+        return tuple(sums), None
+
+    zero = jnp.zeros((len(weights), len(waves), _LANES))
+    (real, imaginary), _ = jax.lax.scan(step, (zero, zero), (parts(waves), parts(weights)), reverse=True)
+    first_lane = (network.bins.start + np.arange(_LANES)) / network.duration
+    return jnp.sum((real + 1j * imaginary) * jnp.exp(1j * angle * first_lane), axis=-1)

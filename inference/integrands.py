@@ -1,0 +1,240 @@
+"""The functions on the unit cube that the samplers integrate: a plain likelihood, or a collapsed one."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from gwodds.inference import conditionals
+from gwodds.inference.chart import TINY, Chart, rotate
+from gwodds.inference.filtering import Quadratic, quadratic_form
+from gwodds.inference.program import Program
+from gwodds.inference.roles import Roles
+from gwodds.models.network import Network
+from gwodds.models.signal import Term
+
+
+# On a CPU one waveform at a time stays in the cache, and is faster than a batch of them.
+_one_at_a_time: Any = jax.custom_batching.sequential_vmap
+
+# A list of scalars, not an array: then moving one column in a batch does not batch the work on the others.
+type Unit = list[Array]
+
+
+class Point(NamedTuple):
+    """A full set of parameters, and what a sampler needs to know of it."""
+
+    unit: Any  # the model's unit cube
+    position: Any  # the same point as `exact` takes it
+    log_weight: Any  # the likelihood, over the density of any conditional draws
+    log_likelihood: Any
+    snr_squared: Any
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class PlainIntegrand:
+    """The model's own log-density, over its whole unit cube."""
+
+    program: Program = field(metadata={"static": True})
+    network: Network
+    strain: Any
+
+    variates = 0
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(range(self.program.dimension))
+
+    sampled = columns
+
+    def exact(self, position: Array) -> Point:
+        run = self.program.run(position, self.network, self.strain)
+        log_likelihood = self.program.log_likelihood(run)
+        return Point(position, position, log_likelihood, log_likelihood, jnp.sum(jnp.abs(run.whitened) ** 2))
+
+    def collapsed(self, position: Array, variates: Array) -> Point:
+        point = _one_at_a_time(PlainIntegrand.exact)(self, position)
+        return Point(*(leaf[None] for leaf in point))
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class FactoredIntegrand:
+    """The likelihood of one block of terms, from the model's own factors.
+
+    Positions are in the charts' coordinates: `exact` takes all the block's `columns`, and `collapsed` only
+    those that are `sampled`.
+    """
+
+    program: Program = field(metadata={"static": True})
+    columns: tuple[int, ...] = field(metadata={"static": True})
+    roles: tuple[Roles, ...] = field(metadata={"static": True})
+    network: Network
+    filtered: Any  # the whitened data times the whitening
+    centre: Any  # supplies the columns outside the block
+    charts: tuple[Chart, ...]
+
+    @property
+    def sampled(self) -> tuple[int, ...]:
+        conditional = {column for roles in self.roles for column in roles.conditional}
+        return tuple(column for column in self.columns if column not in conditional)
+
+    @property
+    def variates(self) -> int:
+        """How many uniform variates one set of conditional draws takes."""
+        return sum(
+            bool(roles.amplitude)
+            + bool(roles.phase)
+            + conditionals.POLARIZATION_VARIATES * bool(roles.polarization)
+            for roles in self.roles
+        )
+
+    def exact(self, position: Array) -> Point:
+        """The likelihood with nothing integrated out. It is differentiable."""
+        unit = self._unit(self.columns, position)
+        return self._point(unit, self._form(unit), dict(zip(self.columns, position, strict=True)), 0.0)
+
+    def collapsed(self, position: Array, variates: Array) -> Point:
+        """One point for each row of `variates`, all from a single evaluation of the waveforms.
+
+        The mean of their weights is an unbiased estimate of the likelihood averaged over the other columns.
+        """
+        unit = self._unit(self.sampled, position)
+        form = _one_at_a_time(FactoredIntegrand._form)(self, unit)
+        given = dict(zip(self.sampled, position, strict=True))
+
+        def complete(row: Array) -> Point:
+            drawn, log_density = self._draw_terms(unit, form, row)
+            return self._point(drawn, form, given, log_density)
+
+        return jax.vmap(complete)(variates)
+
+    def _unit(self, columns: tuple[int, ...], position: Array) -> Unit:
+        unit = _moved(list(self.centre), dict(zip(columns, position, strict=True)))
+        for index, (roles, chart) in enumerate(zip(self.roles, self.charts, strict=True)):
+            if roles.sky:
+                rotated = rotate(jnp, chart.rotation, *(unit[column] for column in roles.sky))
+                unit = _moved(unit, dict(zip(roles.sky, rotated, strict=True)))
+            if roles.time is not None and len(chart.lag) > 1:
+                shift = chart.time_shift(self._terms(_moved(unit, {roles.time: 0.5}))[index].arrival)
+                unit = _moved(unit, {roles.time: jnp.clip((unit[roles.time] - shift) % 1, TINY, 1 - TINY)})
+        return unit
+
+    def _terms(self, unit: Unit) -> list[Term]:
+        terms = self.program.run(unit, self.network).signal.terms  # type: ignore[union-attr]
+        return [terms[roles.term] for roles in self.roles]
+
+    def _form(self, unit: Unit) -> Quadratic:
+        return quadratic_form(self._terms(unit), self.network, self.filtered)
+
+    def _coefficients(self, unit: Unit, only: int | None = None) -> Array:
+        """All the terms' coefficients, flattened; or just one term's, with zeros for the rest."""
+        return jnp.concatenate(
+            [
+                jnp.where(term.present & (only in (None, index)), term.coefficient.ravel(), 0)
+                for index, term in enumerate(self._terms(unit))
+            ]
+        )
+
+    def _point(
+        self, unit: Unit, form: Quadratic, given: dict[int, Array], log_density: Array | float
+    ) -> Point:
+        coefficients = self._coefficients(unit)
+        log_likelihood = form.log_likelihood(coefficients)
+        position = jnp.array([given.get(column, unit[column]) for column in self.columns])
+        return Point(
+            jnp.array(unit),
+            position,
+            log_likelihood - log_density,
+            log_likelihood,
+            form.snr_squared(coefficients),
+        )
+
+    def _draw_terms(self, unit: Unit, form: Quadratic, row: Array) -> tuple[Unit, Array]:
+        """Draw the terms in turn, each given the earlier ones and allowing for the later ones."""
+        variates, log_density = iter(row), jnp.zeros(())
+        order = sorted(range(len(self.roles)), key=lambda index: bool(self.roles[index].conditional))
+        responses = [self._responses(unit, index) for index in order]
+        residual = form
+        for step, index in enumerate(order):
+            marginal = residual
+            for later in responses[step + 1 :]:
+                for response in later:
+                    marginal = _allow_for(marginal, response)
+            unit, term_density = self._draw_term(unit, index, marginal, responses[step], variates)
+            log_density += term_density
+            if step + 1 < len(order):
+                residual = Quadratic(
+                    residual.overlap - form.apply(self._coefficients(unit, index)), form.gram
+                )
+        return unit, log_density
+
+    def _responses(self, unit: Unit, index: int) -> list[Array]:
+        """Coefficients that span whatever the term's conditional sites can make."""
+        if not (role := self.roles[index].polarization):
+            return [self._coefficients(unit, index)]
+        at_angle = jax.vmap(lambda angle: self._coefficients(_moved(unit, {role.angle: angle}), index))
+        start, quarter = at_angle(np.array([0, 0.5 / role.turns]))
+        return [start - 1j * quarter, start + 1j * quarter]
+
+    def _draw_term(
+        self, unit: Unit, index: int, form: Quadratic, responses: list[Array], variates: Any
+    ) -> tuple[Unit, Array]:
+        roles, log_density = self.roles[index], jnp.zeros(())
+        coefficients = responses[0]
+        if polarization := roles.polarization:
+            row = jnp.stack([next(variates) for _ in range(conditionals.POLARIZATION_VARIATES)])
+            angle, ellipticity, log_density = conditionals.draw_polarization(
+                row, form, *responses, polarization
+            )  # type: ignore[call-arg,arg-type]
+            unit = _moved(unit, {polarization.angle: angle, polarization.ellipticity: ellipticity})
+            coefficients = self._coefficients(unit, index)
+        match = form.match(coefficients)
+
+        if amplitude := roles.amplitude:
+            snr = jnp.sqrt(jnp.maximum(form.snr_squared(coefficients), 1e-200))
+
+            def value_at(coordinate: Array | float) -> Array:
+                return self.program.run(_moved(unit, {amplitude.column: coordinate}), self.network).values[
+                    amplitude.site
+                ]
+
+            def unit_at(snrs: Array) -> Array:
+                values = middle * (snrs / snr) ** (1 / amplitude.power)
+                return jax.vmap(
+                    lambda value: self.program.run(unit, self.network, query=value).cdf[amplitude.site]
+                )(values)
+
+            low, middle, high = jax.vmap(value_at)(np.array([1e-12, 0.5, 1 - 1e-12]))
+            ends = snr * (jnp.stack([low, high]) / middle) ** amplitude.power
+            best = (jnp.abs(match) if roles.phase else match.real) / snr
+            drawn, density = conditionals.draw_amplitude(
+                next(variates), best, ends, unit_at, free_phase=bool(roles.phase)
+            )
+            match *= (value_at(drawn) / middle) ** amplitude.power
+            unit, log_density = _moved(unit, {amplitude.column: drawn}), log_density + density
+
+        if phase := roles.phase:
+            # The match was taken at the middle of the cube, half of `turns` on from its face.
+            drawn, density = conditionals.draw_phase(next(variates), match * (-1) ** phase.turns, phase.turns)
+            unit, log_density = _moved(unit, {phase.column: drawn}), log_density + density
+        return unit, log_density
+
+
+type Integrand = PlainIntegrand | FactoredIntegrand
+
+
+def _moved(unit: Unit, coordinates: dict[int, Any]) -> Unit:
+    moved = {column: jnp.asarray(coordinate, np.float64) for column, coordinate in coordinates.items()}
+    return [moved.get(column, coordinate) for column, coordinate in enumerate(unit)]
+
+
+def _allow_for(form: Quadratic, response: Array) -> Quadratic:
+    """Integrate out a complex multiple of `response`, under a Gaussian prior as wide as the data suggest."""
+    leak, power, match = form.apply(response), form.snr_squared(response) + 1e-200, form.match(response)
+    pivot = power * (1 + 1 / (4 + jnp.abs(match) ** 2 / power))
+    return Quadratic(form.overlap - leak * match / pivot, form.gram - jnp.outer(leak, leak.conj()) / pivot)

@@ -1,0 +1,130 @@
+"""Nested slice sampling, by BlackJAX, of a plain or a collapsed integrand.
+
+The variates of the conditional draws are coordinates like any other, which keeps the likelihood a fixed
+function while amplitude, phase and polarisation all but drop out of it.
+"""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from blackjax.mcmc import slice as slice_sampling
+from blackjax.ns import adaptive, base, from_mcmc, nss, utils
+from jax import Array
+
+from gwodds.inference.chart import TINY
+from gwodds.inference.estimate import Estimate, Request, evaluate, require_numbers
+from gwodds.inference.integrands import Integrand, Point
+from gwodds.inference.weights import Floats, log_mean_exp, resample, size_after_resampling
+
+_FEWEST_LIVE = 500
+_STEPS_PER_DIMENSION = 3  # ln B is biased upwards below 2
+_LEFT_IN_LIVE_POINTS = 0.01  # of the evidence, at most, when the run ends
+_BRACKET = 4.0  # eight standard deviations of the live points
+_NOT_A_NUMBER = 1e300  # outranks every point, so that the run sees it and stops
+
+
+def nested_sample(rng: np.random.Generator, integrand: Integrand, request: Request) -> Estimate:
+    live, spent = max(_FEWEST_LIVE, request.ess // 3), 0
+    while True:
+        estimate = _run(rng, integrand, request, 50 * -(-live // 50), spent)
+        spent = estimate.evaluations
+        if estimate.ess >= request.ess or spent >= request.max_evaluations:
+            return estimate
+        live = int(1.3 * live * request.ess / estimate.ess)
+
+
+def _run(rng: np.random.Generator, integrand: Integrand, request: Request, live: int, spent: int) -> Estimate:
+    key = jax.random.key(rng.integers(2**62))
+    positions = rng.random((live, max(len(integrand.sampled) + integrand.variates, 1)))
+    first = _strictly_ordered(_points(integrand, positions).log_weight, positions)
+    particles = base.StateWithLogLikelihood(jnp.asarray(positions), jnp.zeros(live), first, first)
+    state = adaptive.init(
+        positions, lambda _: particles, update_inner_kernel_params_fn=nss.live_covariance_factor
+    )
+    dead, problems = [], []
+    while True:
+        state, info = _step(integrand, jax.random.fold_in(key, len(dead)), state)
+        dead.append(info._replace(update_info=None))
+        spent += int(np.sum(info.update_info.num_shrink))
+        best = int(np.argmax(state.particles.loglikelihood))
+        if (top := float(np.asarray(state.particles.loglikelihood)[best])) >= _NOT_A_NUMBER:
+            units = _points(integrand, np.asarray(state.particles.position)[[best]]).unit
+            require_numbers(integrand, units, np.array([np.nan]))
+        log_evidence = float(state.integrator.logZ)
+        left = top + float(state.integrator.logX) - log_evidence
+        request.progress(f"{spent:,} waveforms, ln B above {log_evidence:.1f}")
+        if left < np.log(_LEFT_IN_LIVE_POINTS):
+            break
+        if spent >= request.max_evaluations:
+            problems.append(f"nested sampling was still climbing after {spent:,} waveforms")
+            break
+
+    run = utils.finalise(state, dead, update_info=False)
+    histories = np.asarray(utils.log_weights(key, run, shape=200))  # [point, simulated shrinkage]
+    log_evidences = log_mean_exp(histories, axis=0) + np.log(len(histories))
+    chosen = resample(rng, log_mean_exp(histories - log_evidences), request.draws)
+    if (size := size_after_resampling(chosen)) < request.ess and not problems:
+        problems.append(f"only {size:.0f} effective draws of {request.ess} after {spent:,} waveforms")
+    return Estimate(
+        log_evidence=float(log_evidences.mean()),
+        error=float(log_evidences.std()),
+        draws=_points(integrand, np.asarray(run.particles.position)[chosen]),
+        ess=size,
+        evaluations=spent,
+        problems=tuple(problems),
+        diagnostics={"live_points": live},
+    )
+
+
+def _arguments(integrand: Integrand, positions: Any) -> tuple[Any, Any]:
+    count = len(integrand.sampled)
+    return positions[..., :count], positions[..., None, count : count + integrand.variates]
+
+
+def _points(integrand: Integrand, positions: Floats) -> Point:
+    return Point(*(leaf[:, 0] for leaf in evaluate(integrand, *_arguments(integrand, positions))))
+
+
+def _strictly_ordered(log_weight: Array, position: Any) -> Array:
+    """Break the ties of plateaus and of excluded regions, on which nested sampling stalls or is biased."""
+    tilt = position.mean(axis=-1)
+    ordered = jnp.maximum(log_weight + 1e-6 * (tilt - 0.5), -1e30 * (2 - tilt))
+    return jnp.where(log_weight < np.inf, ordered, _NOT_A_NUMBER)
+
+
+def _fixed_bracket(key: Array, in_slice: Any, width: float, max_expansions: int) -> tuple[Any, ...]:
+    """A wide bracket that only shrinks. Stepping out would compile the likelihood four times more."""
+    left = -_BRACKET * jax.random.uniform(key)
+    return left, left + _BRACKET, jnp.asarray(0), lambda _: jnp.asarray(True)
+
+
+@jax.jit
+def _step(integrand: Integrand, key: Array, state: Any) -> Any:
+    def log_prior(position: Array) -> Array:
+        return jnp.where(jnp.all((position > 0) & (position < 1)), 0.0, -np.inf)
+
+    def log_likelihood(position: Array) -> Array:
+        def inside() -> Array:
+            point = integrand.collapsed(*_arguments(integrand, jnp.clip(position, TINY, 1 - TINY)))
+            return _strictly_ordered(point.log_weight[0], position)
+
+        return jax.lax.cond(log_prior(position) == 0, inside, lambda: jnp.asarray(-np.inf))  # type: ignore[no-any-return]
+
+    particle = partial(base.init_state_strategy, logprior_fn=log_prior, loglikelihood_fn=log_likelihood)
+    move = nss.slice_constrained_step(
+        particle, slice_sampling.build_kernel(_fixed_bracket), nss.covariance_proposal
+    )
+    live, dimension = state.particles.position.shape
+    kernel = from_mcmc.build_kernel(
+        # In a batch, every slice would shrink as many times as the slowest one.
+        lambda key, start, **settings: jax.custom_batching.sequential_vmap(partial(move, **settings))(
+            key, start
+        ),
+        max(_STEPS_PER_DIMENSION * dimension, 6),
+        nss.live_covariance_factor,
+        num_delete=live // 5,
+    )
+    return kernel(key, state)

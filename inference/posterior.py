@@ -1,0 +1,83 @@
+"""Turn draws in the unit cube into the groups of an ArviZ tree."""
+
+from itertools import combinations
+from typing import Any
+
+import jax
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from gwodds.inference.estimate import CHAINS
+from gwodds.inference.program import Description, Program
+from gwodds.models.data import Data, whitened_time_series
+from gwodds.models.network import Network
+from gwodds.models.times import times_as_gps
+
+_SHOWN = 1.0  # seconds on each side of the window
+
+
+def parameters(described: Description, network: Network) -> dict[str, NDArray[Any]]:
+    """Every site's values, with times as GPS, and a gravitational wave's delays between detectors."""
+    values = times_as_gps(described.values, network)
+    arrival = None
+    for term in reversed([term for term in described.terms if not term.instrumental]):
+        arrival = np.where(term.present[:, None], term.arrival, np.nan if arrival is None else arrival)
+    if arrival is None and all(name in values and values[name].ndim == 1 for name in ("ra", "dec")):
+        arrival = np.asarray(jax.vmap(network.delays)(values["ra"], values["dec"]))
+    if arrival is not None:
+        for (one, first), (other, second) in combinations(
+            sorted(zip(network.names, arrival.T, strict=True)), 2
+        ):
+            values.setdefault(f"delay_{one}_{other}", first - second)
+    return values
+
+
+def prior_descriptions(program: Program, described: Description) -> dict[str, str]:
+    def setting(name: str, key: str) -> str:
+        if needs := program.provenance.settings[name][key]:
+            return f"{key}=f({', '.join(sorted(needs))})"
+        return f"{key}={np.array2string(described.settings[name][key][0], separator=', ', formatter={'float': '{:.10g}'.format})}"
+
+    return {
+        name: f"{site.prior}({', '.join(setting(name, key) for key in sorted(described.settings[name], key=_low_first))})"
+        for name, site in program.sites.items()
+    }
+
+
+def _low_first(key: str) -> bool:
+    return key == "high"
+
+
+def by_chain(draws: dict[str, NDArray[Any]], count: int, chains: bool) -> xr.Dataset:
+    """ArviZ's layout. Draws that no chain made form a single one."""
+    shape = (CHAINS, count // CHAINS) if chains else (1, count)
+    return xr.Dataset(
+        {
+            name: (
+                ("chain", "draw", *(f"{name}_dim_{axis}" for axis in range(array.ndim - 1))),
+                array.reshape(*shape, *array.shape[1:]),
+            )
+            for name, array in draws.items()
+        },
+        coords={"chain": np.arange(shape[0]), "draw": np.arange(shape[1])},
+    )
+
+
+def reconstruction(data: Data, signals: NDArray[np.complex128]) -> xr.Dataset:
+    """The whitened data, and quantiles of the whitened `signals`, near the reference time."""
+    network = data.network
+    rate = 2 ** np.ceil(np.log2(2 * network.bins.stop)) / network.duration
+    strain = whitened_time_series(network, data.whitened, rate)
+    times = network.start + np.arange(strain.shape[1]) / rate
+    shown = np.abs(times) <= network.window + _SHOWN
+    ordered = np.sort(whitened_time_series(network, signals, rate)[..., shown].astype(np.float32), axis=0)
+    quantiles = [0.05, 0.5, 0.95]
+    ranks = np.rint(np.array(quantiles) * (len(signals) + 1) - 1).astype(int)
+    return xr.Dataset(
+        {
+            "whitened_strain": (("detector", "time"), strain[:, shown]),
+            "whitened_signal": (("quantile", "detector", "time"), ordered[ranks]),
+        },
+        coords={"detector": list(network.names), "time": times[shown], "quantile": quantiles},
+    )

@@ -1,0 +1,137 @@
+"""What inference returns: a Bayes factor, a posterior, and how far to trust them."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+type Kind = Literal["signal", "glitch", "noise"]
+
+
+class Part(NamedTuple):
+    """One independent piece of a hypothesis, such as one detector's glitch or one member of a mixture."""
+
+    log_bayes_factor: float
+    log_bayes_factor_error: float
+    probability: float  # posterior, that the piece is present, given the hypothesis
+
+
+class Interval(NamedTuple):
+    median: float
+    lower: float  # the 5% point
+    upper: float  # the 95% point
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """A view of `tree`, an ArviZ ``DataTree`` that holds all of it. Times in it are GPS.
+
+    Its groups are ``posterior`` and ``sample_stats`` (equally weighted draws), and ``observed_data`` (the
+    whitened strain, and the 5%, 50% and 95% points of the whitened signal, against time).
+    """
+
+    tree: xr.DataTree
+
+    @property
+    def model(self) -> str:
+        return str(self.tree.attrs["model"])
+
+    @property
+    def kind(self) -> Kind:
+        """Whether the hypothesis holds a gravitational wave, only glitches, or neither."""
+        kind: Kind = self.tree.attrs["kind"]
+        return kind
+
+    @property
+    def method(self) -> str:
+        return str(self.tree.attrs["method"])
+
+    @property
+    def reason(self) -> str:
+        """Why this method ran."""
+        return str(self.tree.attrs["reason"])
+
+    @property
+    def log_bayes_factor(self) -> float:
+        """Natural logarithm, against Gaussian noise."""
+        return float(self.tree.attrs["log_bayes_factor"])
+
+    @property
+    def log_bayes_factor_error(self) -> float:
+        """One standard deviation of the sampling error; NaN if the run has not converged."""
+        return float(self.tree.attrs["log_bayes_factor_error"])
+
+    @property
+    def log_bayes_factor_source(self) -> str:
+        """The method that gave the Bayes factor. NUTS gives none, and keeps that of its pilot run."""
+        return str(self.tree.attrs["log_bayes_factor_source"])
+
+    @property
+    def ess(self) -> float:
+        """The effective number of independent draws in the posterior."""
+        return float(self.tree.attrs["ess"])
+
+    @property
+    def converged(self) -> bool:
+        return not self.problems
+
+    @property
+    def problems(self) -> list[str]:
+        """Why the run has not converged."""
+        return list(self._json("problems"))
+
+    @property
+    def notes(self) -> list[str]:
+        """What else to know, such as a posterior that leans on its prior's edge."""
+        return list(self._json("notes"))
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        return {name: Part(*part) for name, part in self._json("parts").items()}
+
+    @property
+    def priors(self) -> dict[str, str]:
+        return dict(self._json("priors"))
+
+    @property
+    def diagnostics(self) -> dict[str, float]:
+        return dict(self._json("diagnostics"))
+
+    @property
+    def posterior(self) -> xr.Dataset:
+        return self.tree["posterior"].to_dataset()
+
+    @property
+    def samples(self) -> dict[str, NDArray[Any]]:
+        """Each parameter's draws, with the chains joined."""
+        return {
+            str(name): draws.values.reshape(-1, *draws.shape[2:]) for name, draws in self.posterior.items()
+        }
+
+    def intervals(self) -> dict[str, Interval]:
+        """Medians and equal-tailed 90% intervals. An array site is listed by element, as ``name[0]``."""
+        found = {}
+        for name, draws in self.samples.items():
+            for index in np.ndindex(draws.shape[1:]):
+                column = draws[:, *index]
+                if not np.iscomplexobj(column) and (column := column[np.isfinite(column)].astype(float)).size:
+                    label = name + (str(list(index)) if index else "")
+                    found[label] = Interval(*np.quantile(column, [0.5, 0.05, 0.95]).tolist())
+        return found
+
+    def to_datatree(self) -> xr.DataTree:
+        return self.tree
+
+    def __repr__(self) -> str:
+        if self.converged:
+            return (
+                f"{self.model}: ln B = {self.log_bayes_factor:.2f} +- {self.log_bayes_factor_error:.2f} "
+                f"({self.method}, {self.ess:.0f} effective draws)"
+            )
+        return f"{self.model}: NOT CONVERGED ({'; '.join(self.problems)}); ln B so far {self.log_bayes_factor:.1f}"
+
+    def _json(self, name: str) -> Any:
+        return json.loads(self.tree.attrs[name])  # netCDF attributes cannot hold lists or mappings

@@ -1,0 +1,221 @@
+"""Find out, by probing the model, which sites act as a term's amplitude, phase, polarisation, time and sky.
+
+Roles shape proposals and coordinates only. Weights always come from the model, so a role that is missed
+costs speed, and none can bias a result.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gwodds.inference.branches import Block
+from gwodds.inference.chart import direction
+from gwodds.inference.program import Program
+from gwodds.models.network import Network
+
+_PROBES = 32
+_TOLERANCE = 1e-6
+_ELLIPTICITY_NODES = 1025
+_MOST_TURNS = 8
+
+
+@dataclass(frozen=True)
+class Amplitude:
+    """The coefficients are in proportion to ``value ** power``."""
+
+    site: str
+    column: int
+    power: float
+
+
+@dataclass(frozen=True)
+class Phase:
+    """The coefficients are in proportion to ``exp(2 pi i turns unit)``."""
+
+    column: int
+    turns: int
+
+
+@dataclass(frozen=True, eq=False)
+class Polarization:
+    """The coefficients are ``right exp(i a) + left exp(r - i a)``, up to a common factor.
+
+    Here ``a = pi turns unit[angle]``, and ``tanh(r / 2)`` takes the values `balance` where
+    ``unit[ellipticity]`` takes the values `units`; r is 0 at the middle of the cube.
+    """
+
+    angle: int
+    ellipticity: int
+    turns: int
+    balance: NDArray[np.float64]
+    units: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the sites of one term do. `slow` columns feed its basis."""
+
+    term: int
+    slow: tuple[int, ...]
+    amplitude: Amplitude | None
+    phase: Phase | None
+    polarization: Polarization | None
+    time: int | None  # moves every arrival alike
+    sky: tuple[int, int] | None  # isotropic longitude and latitude
+
+    @property
+    def conditional(self) -> tuple[int, ...]:
+        """The columns that are drawn given all the others."""
+        columns = [role.column for role in (self.amplitude, self.phase) if role]
+        return (
+            *columns,
+            *((self.polarization.angle, self.polarization.ellipticity) if self.polarization else ()),
+        )
+
+
+def find_roles(
+    program: Program, network: Network, block: Block, centre: NDArray[np.float64]
+) -> tuple[Roles, ...]:
+    """The roles in each term of `block`. A site that two terms share has none."""
+    terms: Any = program.provenance.signal.terms  # type: ignore[union-attr]
+    base = np.tile(centre, (_PROBES, 1))
+    base[:, block.columns] = np.random.default_rng(0).uniform(0.02, 0.98, (_PROBES, len(block.columns)))
+    found = []
+    for index in block.terms:
+        term = terms[index]
+        others = [terms[other] for other in block.terms if other != index]
+        taken = term.basis.union(
+            term.present, *(t.basis | t.coefficient | t.arrival | t.present for t in others)
+        )
+        own = {
+            site.columns.start: name
+            for name, site in program.sites.items()
+            if not (site.shape or site.discrete or name in taken)
+        }
+        timing = [column for column, name in own.items() if name in term.arrival]
+        shaping = {column: name for column, name in own.items() if name in term.coefficient - term.arrival}
+        probe = _Probe(program, network, index, base)
+
+        amplitude = _first(probe.amplitude(column, name) for column, name in shaping.items())
+        phase = _first(probe.phase(column) for column in shaping)
+        rest = [column for column in shaping if column not in [r.column for r in (amplitude, phase) if r]]
+        pairs = permutations(rest, 2) if amplitude and phase and len(rest) <= 4 else ()
+        time = _first(column for column in timing if probe.moves_all_arrivals(column))
+        angles = [column for column in timing if column != time]
+        found.append(
+            Roles(
+                term=index,
+                slow=tuple(column for column in program.columns(term.basis) if column in block.columns),
+                amplitude=amplitude,
+                phase=phase,
+                polarization=_first(probe.polarization(*pair) for pair in pairs),
+                time=time,
+                sky=_first(pair for pair in permutations(angles[:4], 2) if probe.is_isotropic_sky(*pair)),
+            )
+        )
+    return tuple(found)
+
+
+def _first(candidates: Any) -> Any:
+    return next((candidate for candidate in candidates if candidate is not None), None)
+
+
+def _close(actual: Any, expected: Any) -> bool:
+    scale = np.abs(expected).max(axis=-1, keepdims=True)
+    return bool(scale.any() and np.all(np.abs(actual - expected) <= _TOLERANCE * scale))
+
+
+def _ratio(changed: Any, original: Any) -> Any:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return (np.sum(original.conj() * changed, axis=-1) / np.sum(np.abs(original) ** 2, axis=-1))[
+            ..., None
+        ]
+
+
+class _Probe:
+    """One term's coefficients and arrivals at random points, as chosen columns are moved."""
+
+    def __init__(self, program: Program, network: Network, term: int, base: NDArray[np.float64]) -> None:
+        self.program, self.network, self.term, self.base = program, network, term, base
+
+    def describe(self, moved: dict[int, Any], base: Any = None) -> Any:
+        units = (self.base if base is None else base).copy()
+        for column, unit in moved.items():
+            units[:, column] = unit
+        return self.program.describe(units, self.network)
+
+    def coefficients(self, moved: dict[int, Any], base: Any = None) -> NDArray[np.complex128]:
+        coefficient: NDArray[np.complex128] = self.describe(moved, base).terms[self.term].coefficient
+        return coefficient.reshape(len(coefficient), -1)
+
+    def amplitude(self, column: int, name: str) -> Amplitude | None:
+        if name not in self.program.provenance.cdf:
+            return None
+        with np.errstate(invalid="ignore", divide="ignore"):
+            gain = (self.describe({}).values[name] / self.describe({column: 0.5}).values[name])[:, None]
+            varied, middle = self.coefficients({}), self.coefficients({column: 0.5})
+            power = float(np.round(np.median(np.log(np.abs(_ratio(varied, middle))) / np.log(gain)), 9))
+            fits = power != 0 and np.all(gain > 0) and _close(varied, middle * gain**power)
+        return Amplitude(name, column, power) if fits else None
+
+    def phase(self, column: int) -> Phase | None:
+        unit, varied, start = self.base[:, [column]], self.coefficients({}), self.coefficients({column: 0.0})
+        turns = _whole_turns(lambda n: _close(varied, start * np.exp(2j * np.pi * n * unit)))
+        return Phase(column, turns) if turns else None
+
+    def polarization(self, angle: int, ellipticity: int) -> Polarization | None:
+        def circular(turns: int, moved: dict[int, Any], base: Any = None) -> tuple[Any, Any]:
+            start, quarter = (self.coefficients(moved | {angle: unit}, base) for unit in (0.0, 0.5 / turns))
+            return (start - 1j * quarter) / 2, (start + 1j * quarter) / 2
+
+        def rotates(turns: int) -> bool:
+            right, left = circular(turns, {})
+            phasor = np.exp(1j * np.pi * turns * self.base[:, [angle]])
+            return _close(self.coefficients({}), right * phasor + left / phasor)
+
+        if not (turns := _first(n for n in (2, 1, 4) if rotates(n))):
+            return None
+
+        def balance(moved: dict[int, Any], base: Any = None) -> Any:
+            varied, middle = circular(turns, moved, base), circular(turns, {ellipticity: 0.5}, base)
+            right, left = (_ratio(*pair) for pair in zip(varied, middle, strict=True))
+            scales = _close(np.hstack(varied), np.hstack([right * middle[0], left * middle[1]]))
+            return ((left - right) / (left + right))[:, 0] if scales else np.full(len(right), np.nan)
+
+        units = (1 - np.cos(np.linspace(0, np.pi, _ELLIPTICITY_NODES))) / 2
+        table = balance(
+            {ellipticity: np.clip(units, 1e-12, 1 - 1e-12)}, np.tile(self.base[0], (len(units), 1))
+        )
+        agrees = np.allclose(balance({}), np.interp(self.base[:, ellipticity], units, table), atol=1e-3)
+        order = slice(None, None, 1 if table[-1].real > table[0].real else -1)
+        rising, units = table.real[order], units[order]
+        usable = (
+            np.all(np.diff(rising) > -1e-12) and np.all(np.abs(rising) <= 1 + 1e-9) and np.ptp(rising) >= 1
+        )
+        if not (agrees and usable and np.allclose(table.imag, 0, atol=_TOLERANCE)):
+            return None
+        # Strictly rising and inside (-1, 1), so that the map has an inverse and r is finite.
+        rising = (np.maximum.accumulate(rising) + np.linspace(-1e-9, 1e-9, len(rising))) * (1 - 1e-8)
+        return Polarization(angle, ellipticity, turns, rising, units)
+
+    def moves_all_arrivals(self, column: int) -> bool:
+        early, late = (self.describe({column: unit}).terms[self.term].arrival for unit in (0.25, 0.75))
+        return bool(
+            np.all(late > early) and np.allclose(late - early, np.mean(late - early), rtol=1e-4, atol=0)
+        )
+
+    def is_isotropic_sky(self, longitude: int, latitude: int) -> bool:
+        """Whether the delays are linear in the direction that the equal-area map gives."""
+        base = np.tile(self.base[0], (_PROBES, 1))
+        moved = {column: self.base[:, column] for column in (longitude, latitude)}
+        arrival = self.describe(moved, base).terms[self.term].arrival
+        towards, delay = direction(np, *moved.values()).T, arrival - arrival[:, :1]
+        return _close((towards @ np.linalg.lstsq(towards, delay)[0]).ravel(), delay.ravel())
+
+
+def _whole_turns(fits: Callable[[int], bool]) -> int | None:
+    return next((n for size in range(1, _MOST_TURNS + 1) for n in (size, -size) if fits(n)), None)

@@ -1,0 +1,113 @@
+"""Choose how to integrate a model, and do so for one of its blocks."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from gwodds.inference.branches import Block, Branch, centre, find_branches, why_unfactored
+from gwodds.inference.estimate import Estimate, Request, evaluate
+from gwodds.inference.importance import importance_sample
+from gwodds.inference.integrands import FactoredIntegrand, Integrand, PlainIntegrand, Point
+from gwodds.inference.program import Program
+from gwodds.inference.roles import find_roles
+from gwodds.inference.scan import scan
+from gwodds.inference.weights import Floats
+from gwodds.models.data import Data
+from gwodds.models.errors import InputError
+from gwodds.models.network import Network
+
+Method = Literal["auto", "exact", "collapsed", "nested", "nuts"]
+
+_MOST_SLOW = 5  # sites feeding one basis: the scan's bank cannot cover more
+_MOST_SAMPLED = 24
+
+
+@dataclass(frozen=True)
+class Plan:
+    method: str
+    evidence_method: str
+    reason: str
+    factored: bool
+    branches: list[Branch]
+
+
+def make_plan(program: Program, network: Network, method: Method) -> Plan:
+    if method not in get_args(Method):
+        raise InputError(f"Unknown method {method!r}. Choose from {', '.join(get_args(Method))}.")
+    obstacle = why_unfactored(program)
+    factored = obstacle is None
+    whole = Branch(1.0, {}, (Block((), tuple(range(program.dimension))),))
+    branches = find_branches(program, network) if factored else [whole]
+    blocks = {block for branch in branches for block in branch.blocks}
+    obstacle = obstacle or next(filter(None, (_why_not_collapsed(program, block) for block in blocks)), None)
+
+    if not any(block.columns for block in blocks):
+        best, reason = "exact", "no continuous parameter is left to integrate"
+    elif obstacle:
+        best, reason = "nested", f"the model does not factor for the collapsed route: {obstacle}"
+    else:
+        best, reason = "collapsed", "the model factors into waveforms, coefficients and arrival times"
+    if method == "exact" != best:
+        raise InputError("The exact method is only for models with no continuous parameters. Use auto.")
+    if method == "collapsed" and best == "nested":
+        raise InputError(f"The collapsed method cannot take this model: {obstacle}. Use auto or nested.")
+    if method in ("auto", best) or best == "exact":
+        return Plan(best, best, reason, factored, branches)
+    return Plan(method, best if method == "nuts" else method, "it was asked for", factored, branches)
+
+
+def _why_not_collapsed(program: Program, block: Block) -> str | None:
+    terms: Any = program.provenance.signal.terms  # type: ignore[union-attr]
+    for term in (terms[index] for index in block.terms):
+        slow = set(program.columns(term.basis)) & set(block.columns)
+        if both := slow & set(program.columns(term.arrival)):
+            names = [name for name, site in program.sites.items() if both & set(site.columns)]
+            return f"{', '.join(names)} shapes the waveform and also sets its arrival time"
+        if len(slow) > _MOST_SLOW:
+            return f"{len(slow)} parameters shape its waveform, and the limit is {_MOST_SLOW}"
+    if len(block.columns) > _MOST_SAMPLED + 4 * len(block.terms):
+        return f"it has {len(block.columns)} parameters that must be integrated together"
+    return None
+
+
+def prepare(
+    rng: np.random.Generator, program: Program, data: Data, plan: Plan, block: Block
+) -> tuple[Integrand, Floats]:
+    """The block's integrand, in coordinates that suit these data, and seeds in those coordinates."""
+    network = data.network
+    if not plan.factored:
+        return PlainIntegrand(program, network, data.strain), np.empty(0)
+    middle = centre(program, next(branch for branch in plan.branches if block in branch.blocks))
+    if block not in program.derived:
+        program.derived[block] = find_roles(program, network, block, middle)
+    roles = program.derived[block]
+    found = scan(rng, program, data, roles, middle, block.columns)
+    filtered = data.whitened * network.whitening
+    return FactoredIntegrand(
+        program, block.columns, roles, network, filtered, middle, found.charts
+    ), found.seeds
+
+
+def integrate(
+    rng: np.random.Generator, program: Program, data: Data, plan: Plan, block: Block, request: Request
+) -> Estimate:
+    integrand, seeds = prepare(rng, program, data, plan, block)
+    if not block.columns:
+        point = evaluate(integrand, np.empty((1, 0)), np.empty((1, 1, 0)))
+        draws = Point(*(np.repeat(leaf[0], request.draws, axis=0) for leaf in point))
+        return Estimate(float(draws.log_likelihood[0]), 0.0, draws, request.draws, 1)
+
+    first = replace(request, ess=min(request.ess, 4000)) if plan.method == "nuts" else request
+    if plan.evidence_method == "collapsed":
+        assert isinstance(integrand, FactoredIntegrand)
+        estimate = importance_sample(rng, integrand, seeds, first)
+    else:
+        from gwodds.inference.nested import nested_sample  # BlackJAX is slow to import
+
+        estimate = nested_sample(rng, integrand, first)
+    if plan.method == "nuts":
+        from gwodds.inference.nuts import nuts_sample
+
+        estimate = nuts_sample(rng, integrand, estimate, request)
+    return estimate

@@ -1,0 +1,225 @@
+"""Search the whole prior with matched filters, to say where a sampler should start and in what coordinates.
+
+A bank of the model's own waveforms gives each detector's SNR series. Arrival times are drawn from the series
+and joined through a pool of the model's own delays. The statistic is incoherent, so it bounds the likelihood
+from above, and no peak that the bank resolves can hide from it.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from gwodds.inference.batching import in_batches
+from gwodds.inference.chart import Chart, direction, rotate, rotation_about
+from gwodds.inference.program import Program
+from gwodds.inference.roles import Roles
+from gwodds.inference.weights import Floats, clipped, resample
+from gwodds.models.data import Data
+from gwodds.models.network import Network
+from gwodds.models.signal import time_shift
+
+SEEDS = 2048
+_POOL = 4096
+_TIME_NODES = 256
+_CANDIDATES = 2**15
+# Loud data are scanned as if this quiet, so that the seeds cover a peak that is narrower than the bank.
+_HIGHEST_SCORE = 18.0
+
+
+@dataclass(frozen=True)
+class Scan:
+    seeds: Floats  # [seed, column of the unit cube], in the charts' coordinates
+    charts: tuple[Chart, ...]
+
+
+def scan(
+    rng: np.random.Generator,
+    program: Program,
+    data: Data,
+    roles: tuple[Roles, ...],
+    centre: Floats,
+    columns: Any,
+) -> Scan:
+    """Seeds and charts for one block. Each term takes a turn at explaining the data first."""
+    pool = np.tile(centre, (_POOL, 1))
+    pool[:, columns] = _lattice(rng, _POOL, len(columns))
+    searches = [_Search(rng, program, data.network, term, pool) for term in roles]
+    charts = tuple(search.chart(data.whitened) for search in searches)
+    seeds = pool[rng.integers(_POOL, size=SEEDS)]
+    seeds[:, columns] = rng.random((SEEDS, len(columns)))
+    for first, rows in enumerate(np.array_split(np.arange(SEEDS), len(roles))):
+        residual = data.whitened
+        for turn in range(len(roles)):
+            index = (first + turn) % len(roles)
+            search = searches[index]
+            found, best = search.seeds(residual, charts[index], len(rows))
+            seeds[np.ix_(rows, search.columns)] = found[:, search.columns]
+            if turn + 1 < len(roles):
+                residual = np.asarray(_subtract(program, roles[index].term, data.network, residual, best))
+    return Scan(seeds, charts)
+
+
+class _Search:
+    """The bank and the pool of one term."""
+
+    def __init__(
+        self, rng: np.random.Generator, program: Program, network: Network, roles: Roles, pool: Floats
+    ) -> None:
+        self.rng, self.program, self.network, self.roles = rng, program, network, roles
+        needs: Any = program.provenance.signal.terms[roles.term]  # type: ignore[union-attr]
+        self.columns = list(program.columns(needs.basis | needs.arrival))
+        self.detectors = len(needs.detectors)
+        slow = len(roles.slow)
+        self.bank = np.tile(pool[0], (min(2 ** (4 + 2 * slow), 4096) if slow else 1, 1))
+        self.bank[:, roles.slow] = _lattice(rng, len(self.bank), slow)
+
+        self.pool, clock = pool.copy(), np.tile(pool[0], (_TIME_NODES + 1, 1))
+        self.time_units = np.linspace(1e-6, 1 - 1e-6, len(clock))
+        if roles.time is not None:
+            self.pool[:, roles.time], clock[:, roles.time] = 0.5, self.time_units
+        self.arrivals = program.describe(self.pool, network).terms[roles.term].arrival
+        times = program.describe(clock, network).terms[roles.term].arrival[:, 0]
+        self.times = times - times[_TIME_NODES // 2]
+
+        self.size = 2 ** int(np.ceil(np.log2(1.5 * len(network.bins))))
+        self.step = network.duration / self.size
+        self.first = int(np.floor((self.arrivals.min() + self.times[0]) / self.step))
+        self.length = int(np.ceil((self.arrivals.max() + self.times[-1]) / self.step)) - self.first + 1
+        self._scored: tuple[Any, Floats] = (None, np.empty(0))
+
+    def scores(self, whitened: Any) -> Floats:
+        """Half the squared SNR, [template, detector, time]."""
+        if self._scored[0] is not whitened:
+            length = min(2 ** int(np.ceil(np.log2(self.length))), self.size)
+            series = partial(
+                _series, self.program, self.roles.term, self.size, length, self.network, whitened, self.first
+            )
+            self._scored = (
+                whitened,
+                np.nan_to_num(in_batches(series, 16, self.bank)[..., : self.length]).astype(float),
+            )
+        return self._scored[1]
+
+    def chart(self, whitened: Any) -> Chart:
+        peaks = self.scores(whitened).max(axis=2)
+        loudness = peaks[peaks.sum(axis=1).argmax()] + 1e-9
+        lag, rotation = np.zeros(self.detectors), np.eye(3)
+        # A time prior that is narrower than the delays would wrap round the cube many times.
+        width = 2 * (self.times[3 * _TIME_NODES // 4] - self.times[_TIME_NODES // 4])
+        if self.detectors > 1 and width > np.ptp(self.arrivals) / 2:
+            lag = loudness / loudness.sum() / width
+        if self.roles.sky:
+            towards = direction(np, *self.pool[:, self.roles.sky].T).T
+            sites = np.linalg.lstsq(towards, self.arrivals - self.arrivals[:, :1])[0].T
+            pairs = sorted(
+                combinations(range(self.detectors), 2),
+                key=lambda pair: (
+                    -np.sum((sites[pair[0]] - sites[pair[1]]) ** 2) / np.sum(1 / loudness[list(pair)])
+                ),
+            )
+            baselines = [sites[one] - sites[other] for one, other in pairs]
+            rotation = rotation_about(baselines[0], baselines[1] if len(baselines) > 1 else np.eye(3)[2])
+        return Chart(lag, np.mean(self.arrivals), rotation)
+
+    def seeds(self, whitened: Any, chart: Chart, count: int) -> tuple[Floats, Floats]:
+        """`count` draws in the chart's coordinates, and the best point in the model's."""
+        rng, roles, scores = self.rng, self.roles, self.scores(whitened)
+        scores = scores * min(0.8, _HIGHEST_SCORE / (scores.max(axis=2).sum(axis=1).max() + 1e-9))
+        member = rng.integers(_POOL, size=_CANDIDATES)
+        if roles.time is None:
+            template, offset = rng.integers(len(self.bank), size=_CANDIDATES), np.zeros(_CANDIDATES)
+        else:
+            template, detector, sample = np.unravel_index(
+                resample(rng, scores.ravel(), _CANDIDATES), scores.shape
+            )
+            arrival = (self.first + sample + rng.random(_CANDIDATES) - 0.5) * self.step
+            offset = arrival - self.arrivals[member, detector]
+        samples = np.rint((self.arrivals[member] + offset[:, None]) / self.step).astype(int) - self.first
+        each = scores[template[:, None], np.arange(self.detectors), np.clip(samples, 0, scores.shape[2] - 1)]
+        total = log_weights = each.sum(axis=1)
+        if roles.time is not None:
+            slopes = np.concatenate([[np.inf], np.diff(self.times), [np.inf]])
+            with np.errstate(divide="ignore"):
+                log_weights = total - np.log(
+                    np.exp(each).sum(axis=1) * slopes[np.searchsorted(self.times, offset)]
+                )
+            if not np.isfinite(log_weights).any():  # a time prior far narrower than a sample
+                log_weights, offset = total, np.interp(rng.random(_CANDIDATES), self.time_units, self.times)
+
+        best = np.argmax(np.where(np.isfinite(log_weights), total, -np.inf))
+        chosen = np.append(resample(rng, clipped(log_weights, 256), count), best)
+        units = self.pool[member[chosen]]
+        units[:, roles.slow] = self.bank[template[chosen]][:, roles.slow]
+        if roles.time is not None:
+            units[:, roles.time] = np.interp(offset[chosen], self.times, self.time_units)
+        seeds = units[:-1].copy()
+        spacing = len(self.bank) ** (-1 / max(len(roles.slow), 1))
+        jittered = seeds[:, roles.slow] + spacing * rng.uniform(-0.5, 0.5, (count, len(roles.slow)))
+        seeds[:, roles.slow] = 1 - np.abs(1 - np.abs(jittered))
+        if roles.time is not None:
+            seeds[:, roles.time] = (
+                seeds[:, roles.time] + chart.time_shift(self.arrivals[member[chosen[:-1]]])
+            ) % 1
+        if roles.sky:
+            seeds[:, roles.sky] = np.column_stack(rotate(np, chart.rotation.T, *seeds[:, roles.sky].T))
+        return seeds, units[-1]
+
+
+def _lattice(rng: np.random.Generator, count: int, dimension: int) -> Floats:
+    """Evenly spread points of the unit cube: a Kronecker sequence with a random start."""
+    root = 2.0
+    for _ in range(40):
+        root = (1 + root) ** (1 / (dimension + 1))
+    return (rng.random(dimension) + np.outer(np.arange(count), root ** -np.arange(1.0, dimension + 1))) % 1
+
+
+def _orthonormal(basis: Array, whitening: Array) -> list[Array]:
+    """Orthonormal whitened waveforms [detector, bin] that span the basis in each detector."""
+    done: list[Array] = []
+    for wave in basis:
+        wave = wave * whitening
+        floor = 1e-12 * jnp.sum(jnp.abs(wave) ** 2, axis=-1, keepdims=True) + 1e-300
+        for earlier in done:
+            wave -= earlier * jnp.sum(earlier.conj() * wave, axis=-1, keepdims=True)
+        done.append(wave * jax.lax.rsqrt(jnp.sum(jnp.abs(wave) ** 2, axis=-1, keepdims=True) + floor))
+    return done
+
+
+@partial(jax.jit, static_argnums=(0, 1, 2, 3))
+def _series(
+    program: Program,
+    index: int,
+    size: int,
+    length: int,
+    network: Network,
+    whitened: Array,
+    first: Array,
+    bank: Array,
+) -> Array:
+    def of(unit: Array) -> Array:
+        term = program.run(unit, network).signal.terms[index]  # type: ignore[union-attr]
+        here = np.array(term.detectors)
+        products = jnp.stack(_orthonormal(term.basis, network.whitening[here])).conj() * whitened[here]
+        series = jnp.fft.ifft(products.astype(np.complex64), size)[..., (first + jnp.arange(length)) % size]
+        return jnp.sum(series.real**2 + series.imag**2, axis=0) * (size**2 / 2)
+
+    return jax.lax.map(of, bank)  # type: ignore[no-any-return]
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _subtract(program: Program, index: int, network: Network, whitened: Array, unit: Array) -> Array:
+    """The data less the best fit, detector by detector, of one term's waveforms."""
+    term = program.run(unit, network).signal.terms[index]  # type: ignore[union-attr]
+    here = np.array(term.detectors)
+    for wave in _orthonormal(term.basis, network.whitening[here]):
+        wave *= time_shift(network, term.arrival)
+        whitened = whitened.at[here].add(
+            -wave * jnp.sum(wave.conj() * whitened[here], axis=-1, keepdims=True)
+        )
+    return whitened
