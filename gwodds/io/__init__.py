@@ -1,1 +1,8 @@
-"""gwodds."""
+"""Strain, spectra, tables and times, as people have them."""
+
+from gwodds.io.spectrum_files import read_spectrum
+from gwodds.io.strain_files import read_strain, write_strain
+from gwodds.io.tables import Table, read_table
+from gwodds.io.times import parse_time
+
+__all__ = ["Table", "parse_time", "read_spectrum", "read_strain", "read_table", "write_strain"]

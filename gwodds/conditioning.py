@@ -1,0 +1,183 @@
+"""From raw strain and a time to the whitened segment that models see."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gwodds.band import DEFAULT_F_MAX, DEFAULT_F_MIN, Band
+from gwodds.models.data import Data
+from gwodds.models.detectors import Detector, find_detectors
+from gwodds.models.errors import InputError
+from gwodds.models.network import SpectrumLike, make_network, per_detector
+from gwodds.models.spectra import Spectrum
+from gwodds.psd_estimation import can_estimate, estimate_spectrum
+from gwodds.segment import Segment, cut_segment, place_segment
+from gwodds.strain import as_strain, check_label
+from gwodds.whitening import PADDING_SECONDS, check_power, whiten
+
+MAX_DURATION = 4096.0
+_OFF_SOURCE_SECONDS = 32.0  # on each side: more would add drift faster than it removes scatter
+_EVENT_SECONDS = 0.5  # around the window, never part of a spectrum estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Conditioned:
+    """Strain ready for inference.
+
+    `spectra` holds the PSD used for each detector, `notes` whatever the user should know about the
+    choices made, and `flat` the part of the segment that no taper touched, in seconds from the time.
+    """
+
+    data: Data
+    spectra: dict[str, Spectrum]
+    notes: tuple[str, ...]
+    flat: tuple[float, float]
+
+
+def needed_span(time: float, duration: float, estimating: bool) -> tuple[float, float]:
+    """The GPS stretch that `condition` may use, if it is `estimating` a spectrum or has been given one."""
+    _check_times(time, duration)
+    reach = duration + _reach(estimating)  # a whole duration, because the segment may be shifted
+    return time - reach, time + reach
+
+
+def condition(
+    strains: Mapping[str, Any] | Mapping[Detector, Any] | Mapping[str | Detector, Any],
+    time: float,
+    *,
+    psd: SpectrumLike | Mapping[str, SpectrumLike] = None,
+    duration: float = 4.0,
+    f_min: float | Mapping[str, float] | None = None,
+    f_max: float | Mapping[str, float] | None = None,
+    window: float = 0.1,
+    roll_off: float = 0.5,
+) -> Conditioned:
+    """Whiten a segment of each detector's strain.
+
+    Args:
+        strains: A `Strain` or gwpy ``TimeSeries`` for each detector. Rates and starts may differ.
+        time: GPS time of the event, and the network's reference time. The segment is centred on it,
+            unless the strain ends too soon.
+        psd: A `Spectrum`, ``"white"`` or a design curve's name, for all detectors or by name. Those
+            without one have it estimated from the strain around the segment.
+        duration: Of the segment, in seconds.
+        f_min: The band is f_min <= f < f_max, in Hz, for all detectors or by name. By default it is
+            20 to 1024 Hz, narrowed to what the spectrum and the sample rate allow.
+        f_max: See `f_min`.
+        window: Half-width of the default prior on arrival time, in seconds.
+        roll_off: Seconds of taper at each end of the strain that is whitened. It reaches into the
+            segment only where there is no strain beyond.
+    """
+    if not isinstance(strains, Mapping):
+        raise InputError('Give the strain by detector, as in {"H1": strain}.')
+    time = float(time)
+    _check_times(time, duration)
+    if not 0 <= roll_off < math.inf:
+        raise InputError(f"The roll-off must be zero or more seconds, not {roll_off}.")
+    sites = find_detectors(list(strains))
+    if len(sites) != len(strains):
+        raise InputError("Give each interferometer of ET its own strain, as E1, E2 and E3.")
+    series = {site.name: as_strain(strain) for site, strain in zip(sites, strains.values(), strict=True)}
+    for name, strain in series.items():
+        check_label(name, strain.detector, strain.source)
+    given: dict[str, Any] = per_detector(psd, series, None, "A spectrum")
+    lows: dict[str, Any] = per_detector(f_min, series, None, "f_min")
+    highs: dict[str, Any] = per_detector(f_max, series, None, "f_max")
+    _check_options(lows, highs, duration, window)
+
+    start = place_segment(series.values(), time, duration, window)
+    notes = []
+    if abs(shift := start + duration / 2) >= 1e-3:
+        notes.append(f"The segment is shifted by {shift:+.3f} s to fit the strain.")
+    spectra, bands, rows = {}, {}, {}
+    for name, strain in series.items():
+        estimating = given[name] is None
+        into_strain = time - strain.start + start
+        segment = cut_segment(
+            strain, into_strain, duration, _reach(estimating), may_be_noise_free=not estimating
+        )
+        band = Band(duration, lows[name], highs[name]).sampled_as(strain)
+        if estimating:
+            band = band.below_anti_alias_filter(segment)
+            spectrum, remarks = _estimate(segment, band, time, window)
+        else:
+            spectrum, remarks = _as_spectrum(given[name], name), []
+        band = band.covered_by(spectrum)
+        row = whiten(
+            segment, spectrum, band.bins, time=time, duration=duration, window=window, roll_off=roll_off
+        )
+        noisy, warnings = check_power(row.values, strain.source, spectrum.source)
+        if noisy and not estimating:
+            band = band.below_anti_alias_filter(segment)
+        spectra[name], bands[name], rows[name] = spectrum, band, row
+        notes += [f"{name}: {note}" for note in (*segment.notes, *band.notes, *remarks, *warnings)]
+
+    network = make_network(
+        sites,
+        psd=spectra,
+        duration=duration,
+        f_min={name: band.f_min for name, band in bands.items()},
+        f_max={name: band.f_max for name, band in bands.items()},
+        reference_time=time,
+        start=start,
+        window=window,
+    )
+    whitened = np.zeros(network.whitening.shape, complex)
+    for target, name in zip(whitened, network.names, strict=True):
+        bins = bands[name].bins
+        target[bins.start - network.bins.start :][: len(bins)] = rows[name].values[: len(bins)]
+    rises, falls = zip(*(row.flat for row in rows.values()), strict=True)
+    flat = (max(start, *rises), min(start + duration, *falls))
+    return Conditioned(Data(network, whitened), spectra, tuple(notes), flat)
+
+
+def _reach(estimating: bool) -> float:
+    return _OFF_SOURCE_SECONDS if estimating else PADDING_SECONDS
+
+
+def _check_times(time: float, duration: float) -> None:
+    if not 0 <= time < 1e10:
+        raise InputError(f"{time} is not a GPS time.")
+    if not 0 < duration <= MAX_DURATION:
+        raise InputError(f"The duration must be above 0 and at most {MAX_DURATION:g} s, not {duration}.")
+
+
+def _check_options(
+    lows: Mapping[str, float | None], highs: Mapping[str, float | None], duration: float, window: float
+) -> None:
+
+    for low, high in {(lows[name], highs[name]) for name in lows}:
+        low, high = DEFAULT_F_MIN if low is None else low, DEFAULT_F_MAX if high is None else high
+        if not 0 < low < high < math.inf:
+            raise InputError(f"The band {low:g} to {high:g} Hz needs 0 < f_min < f_max.")
+    if not 0 < window < duration / 2:
+        raise InputError(
+            f"The window must be above 0 and fit in the {duration:g} s segment, but is +-{window:g} s. "
+            "Change the window or the duration."
+        )
+
+
+def _as_spectrum(given: object, detector: str) -> Spectrum:
+    if isinstance(given, str):
+        return Spectrum.white() if given.lower() == "white" else Spectrum.design(given)
+    if not isinstance(given, Spectrum):
+        raise InputError(
+            f"{detector}: a {type(given).__name__} is not a spectrum. Write Spectrum(frequencies, psd), "
+            "or use read_spectrum for a file."
+        )
+    return given
+
+
+def _estimate(segment: Segment, band: Band, time: float, window: float) -> tuple[Spectrum, list[str]]:
+    """Estimate from outside the segment or, failing that, from outside the event itself."""
+    strain, rate = segment.strain, segment.strain.sample_rate
+    runs, notes = segment.sound_outside(segment.samples), []
+    if not can_estimate(runs, rate):
+        centre, half = round((time - strain.start) * rate), round((window + _EVENT_SECONDS) * rate)
+        runs = segment.sound_outside(range(centre - half, centre + half))
+        notes = ["there is too little strain outside the segment, so its spectrum estimate uses part of it."]
+    spectrum, remarks = estimate_spectrum(strain, runs, band.f_min, band.f_max)
+    return spectrum, notes + remarks

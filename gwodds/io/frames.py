@@ -1,0 +1,71 @@
+"""Strain in frame (GWF) files, through gwpy and LALFrame, which are slow to import and optional."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from gwodds.io.files import reading
+from gwodds.io.labels import choose_channel
+from gwodds.io.recording import Recording, rate_from_spacing
+from gwodds.models.errors import InputError
+from gwodds.strain import Strain, channel_detector, check_size
+
+_FASTEST_USUAL_RATE = 16384
+
+
+def open_frame(path: Path, detector: str | None, channel: str | None) -> Recording:
+    with reading(path, "a frame file"), _frame_library(path) as (gwf, _):
+        name = choose_channel(
+            gwf.get_channel_names(str(path), backend="lalframe"), detector, channel, str(path)
+        )
+        start, end = map(float, gwf.data_segments([str(path)], name, backend="lalframe").extent())
+
+    def read(begin: float, finish: float) -> Strain:
+        # Whole seconds from the start fall on samples, so LAL has nothing to round.
+        begin, finish = start + math.floor(begin - start), min(start + math.ceil(finish - start), end)
+        check_size(round((finish - begin) * _FASTEST_USUAL_RATE), str(path))
+        with reading(path, "a frame file"), _frame_library(path) as (_, time_series):
+            series = time_series.read(
+                str(path),
+                name,
+                start=begin if begin > start else None,
+                end=finish if finish < end else None,
+                format="gwf",
+                backend="lalframe",
+            )
+        sample_rate = rate_from_spacing(series.dt.value)
+        return Strain(series.value, series.t0.value, sample_rate, channel_detector(name), str(path))
+
+    return Recording(str(path), channel_detector(name), start, end, read)
+
+
+def write_frame(strain: Strain, path: Path, channel: str) -> None:
+    with _frame_library(path) as (_, time_series):
+        series = time_series(
+            strain.values, t0=strain.start, sample_rate=strain.sample_rate, name=channel, channel=channel
+        )
+        series.write(str(path), format="gwf", backend="lalframe", overwrite=True)
+
+
+@contextmanager
+def _frame_library(path: Path) -> Iterator[tuple[Any, Any]]:
+    """gwpy's frame functions and its `TimeSeries`, with LAL's own error printing turned off."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            import lal
+            import lalframe  # noqa: F401
+            from gwpy.io import gwf
+            from gwpy.timeseries import TimeSeries
+    except ImportError:
+        raise InputError(
+            f"{path}: frame files need the gwf extra. Run: pip install 'gwodds[gwf]'. Or use HDF5 or text."
+        ) from None
+    level = lal.GetDebugLevel()
+    lal.ClobberDebugLevel(0)
+    try:
+        yield gwf, TimeSeries
+    finally:
+        lal.ClobberDebugLevel(level)

@@ -1,0 +1,47 @@
+"""A strain file whose extent is known but whose samples have not been read: what every format provides."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from gwodds.strain import Strain, check_sampling, check_size
+
+
+@dataclass(frozen=True)
+class Recording:
+    """`read` returns the samples between two GPS times that lie from `start` to `end`."""
+
+    source: str
+    detector: str | None
+    start: float
+    end: float
+    read: Callable[[float, float], Strain]
+
+    @classmethod
+    def of_samples(
+        cls,
+        source: str,
+        detector: str | None,
+        start: float,
+        sample_rate: float,
+        length: int,
+        fetch: Callable[[int, int], ArrayLike],
+    ) -> "Recording":
+        """For a format that can `fetch` the samples from one index up to another."""
+        check_sampling(start, sample_rate, source)
+
+        def read(begin: float, end: float) -> Strain:
+            first = min(math.floor((begin - start) * sample_rate), length - 1)
+            stop = min(math.ceil((end - start) * sample_rate), length)
+            check_size(stop - first, source)
+            return Strain(fetch(first, stop), start + first / sample_rate, sample_rate, detector, source)
+
+        return cls(source, detector, start, start + length / sample_rate, read)
+
+
+def rate_from_spacing(spacing: float, tolerance: float = 1e-12) -> float:
+    """The sample rate in Hz, as a whole number if it is one to within the relative `tolerance`."""
+    rate = 1 / spacing if spacing > 0 else 0.0
+    return float(round(rate)) if abs(rate - round(rate)) <= tolerance * rate else rate

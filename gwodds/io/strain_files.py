@@ -1,0 +1,132 @@
+"""Reading strain from one file or several, and writing it, in whichever format the name says."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from gwodds.io.files import PathLike, format_suffix
+from gwodds.io.frames import open_frame, write_frame
+from gwodds.io.hdf5 import open_hdf5, write_hdf5
+from gwodds.io.labels import named_detector
+from gwodds.io.recording import Recording
+from gwodds.io.strain_text import open_text, write_text
+from gwodds.models.errors import InputError
+from gwodds.strain import Strain, as_strain, check_label, check_size, gps_range
+
+_HDF5_SUFFIXES = (".hdf5", ".h5", ".hdf", ".hd5")
+_GPS_ROUNDING = 1e-6  # seconds; float64 resolves a quarter of this
+
+
+def read_strain(
+    paths: PathLike | Sequence[PathLike],
+    detector: str | None = None,
+    *,
+    channel: str | None = None,
+    start: float | None = None,
+    sample_rate: float | None = None,
+    span: tuple[float, float] | None = None,
+) -> Strain:
+    """Read one detector's strain from HDF5, GWF or text.
+
+    Args:
+        paths: One file, or several to join in any order. Gaps between them become NaN.
+        detector: Picks among several detectors' channels. A file from another detector is refused.
+        channel: The channel to read, where a file has no single strain channel.
+        start: GPS time of the first sample, for a text file that does not give it.
+        sample_rate: In Hz, for text files that do not give it.
+        span: The GPS start and end to read, clipped to what the files cover. By default, everything.
+    """
+    files = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+    if not files:
+        raise InputError("Give at least one strain file.")
+    if span is not None and not span[0] < span[1]:
+        raise InputError(f"The span must end after it starts, but is {gps_range(*span)}.")
+    recordings = []
+    for path in files:
+        recording = _open(path, detector, channel, start, sample_rate)
+        found = recording.detector or named_detector(path.name, detector)
+        check_label(detector, found, str(path) if recording.detector else f"By its name, {path}")
+        detector = found or detector
+        recordings.append(recording)
+    recordings.sort(key=lambda recording: recording.start)
+    source = ", ".join(recording.source for recording in recordings[:3]) + ", ..." * (len(files) > 3)
+
+    covered = recordings[0].start, max(recording.end for recording in recordings)
+    if start is not None and abs(start - covered[0]) > _GPS_ROUNDING:
+        raise InputError(f"{source} starts at GPS {covered[0]}, not {start}. Leave the start out.")
+    begin, end = span or covered
+    pieces: list[Strain] = []
+    for recording in recordings:
+        if recording.start < end and recording.end > begin:
+            pieces.append(recording.read(max(begin, recording.start), min(end, recording.end)))
+            check_size(sum(len(piece.values) for piece in pieces), source)
+    if not pieces:
+        gaps = ", with gaps," if covered[0] < begin < covered[1] else ""
+        raise InputError(
+            f"{source} covers {gps_range(*covered)}{gaps} and has nothing from {gps_range(begin, end)}. "
+            "Check the time, or give the file that holds it."
+        )
+    if sample_rate is not None and not np.isclose(sample_rate, pieces[0].sample_rate, rtol=1e-9):
+        raise InputError(
+            f"{source} is sampled at {pieces[0].sample_rate:g} Hz, not {sample_rate:g}. Leave the rate out."
+        )
+    return _join(pieces, detector, source)
+
+
+def write_strain(strain: Strain, path: PathLike) -> None:
+    """Write ``.hdf5`` (gwpy's layout), ``.gwf``, ``.txt`` or ``.txt.gz``, replacing any file there."""
+    strain, path = as_strain(strain), Path(path)
+    channel = f"{strain.detector}:STRAIN" if strain.detector else "STRAIN"
+    try:
+        if path.suffix.lower() in _HDF5_SUFFIXES:
+            write_hdf5(strain, path, channel)
+        elif path.suffix.lower() == ".gwf":
+            write_frame(strain, path, channel)
+        elif format_suffix(path) == ".txt":
+            write_text(strain, path)
+        else:
+            raise InputError(f"{path}: end the name in .hdf5, .gwf, .txt or .txt.gz to choose a format.")
+    except (OSError, RuntimeError) as error:
+        raise InputError(
+            f"{path} cannot be written ({error}). Check its folder and the free space."
+        ) from error
+
+
+def _open(
+    path: Path, detector: str | None, channel: str | None, start: float | None, sample_rate: float | None
+) -> Recording:
+    if path.suffix.lower() in _HDF5_SUFFIXES:
+        return open_hdf5(path, detector, channel)
+    if path.suffix.lower() == ".gwf":
+        return open_frame(path, detector, channel)
+    if channel is not None:
+        raise InputError(f"{path} is read as text, which has no channels. Leave the channel out.")
+    return open_text(path, detector, start, sample_rate)
+
+
+def _join(pieces: list[Strain], detector: str | None, source: str) -> Strain:
+    first = min(pieces, key=lambda piece: piece.start)
+    rate = first.sample_rate
+    length = round((max(piece.end for piece in pieces) - first.start) * rate)
+    check_size(length, source)
+    if len(pieces) == 1:
+        return Strain(first.values, first.start, rate, detector, source)
+    values = np.full(length, np.nan)
+    for piece in pieces:
+        offset = round((piece.start - first.start) * rate)
+        if piece.sample_rate != rate or abs(piece.start - first.start - offset / rate) > _GPS_ROUNDING:
+            raise InputError(
+                f"{piece.source} ({piece.sample_rate:g} Hz) and {first.source} ({rate:g} Hz) are not "
+                "sampled at the same instants, so they cannot be joined. Give files of one kind."
+            )
+        target, known = values[offset : offset + len(piece.values)], ~np.isnan(piece.values)
+        shared = known & ~np.isnan(target)
+        if not np.allclose(target[shared], piece.values[shared], rtol=1e-6, atol=0):
+            raise InputError(
+                f"{piece.source} overlaps another file in time but holds different strain there. "
+                "Give files from one data release, each with its own start."
+            )
+        target[known] = piece.values[known]
+    return Strain(values, first.start, rate, detector, source)

@@ -1,0 +1,106 @@
+"""Whiten first and cut the segment afterwards, so that lines and seismic noise cannot leak into the band.
+
+Cutting first needs a taper, whose sidebands spread every strong line over bins where the PSD expects none.
+White noise needs no taper. Only the ends of the longer stretch get one, and it touches the segment only
+where the strain runs out.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gwodds.models.errors import InputError
+from gwodds.models.spectra import Spectrum
+from gwodds.segment import Segment
+
+PADDING_SECONDS = 4.0  # for the whitening filter to settle
+_WILD_POWER_RATIO = 100.0
+_ODD_POWER_RATIO = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Whitened:
+    """One detector's row of `Data.whitened`, and its untapered part in seconds from the reference time."""
+
+    values: NDArray[np.complex128]
+    flat: tuple[float, float]
+
+
+def whiten(
+    segment: Segment,
+    spectrum: Spectrum,
+    bins: range,
+    *,
+    time: float,
+    duration: float,
+    window: float,
+    roll_off: float,
+) -> Whitened:
+    """The segment at frequencies ``bins / duration``, with phases counted from GPS `time`."""
+    strain, samples, rate = segment.strain, segment.samples, segment.strain.sample_rate
+    padding = round(PADDING_SECONDS * rate)
+    first, stop = (
+        max(samples.start - padding, segment.run.start),
+        min(samples.stop + padding, segment.run.stop),
+    )
+    times = strain.start - time + np.arange(first, stop + 1) / rate
+    rise, fall = (min(roll_off, (room - window) / 2) for room in (-times[0], times[-1]))
+    taper = _ramp(times[:-1] - times[0], rise) * _ramp(times[-1] - times[:-1], fall)
+    stretch = strain.values[first:stop]
+
+    length = len(samples) * math.ceil(len(stretch) / len(samples))
+    transform = np.fft.rfft((stretch - stretch.mean()) * taper, length)
+    fine = np.fft.rfftfreq(length, 1 / rate)
+    frequencies = np.arange(bins.start, bins.stop) / duration
+    band = np.abs(fine - np.clip(fine, frequencies[0], frequencies[-1])) <= 0.5 / duration
+    transform[~band] = 0
+    transform[band] *= np.sqrt(4 / (duration * spectrum(np.clip(fine[band], *frequencies[[0, -1]]))))
+    white = np.fft.irfft(transform, length)[samples.start - first : samples.stop - first]
+
+    # The phase carries the true time of the first sample, so sample grids need not line up.
+    shift = np.exp(-2j * np.pi * frequencies * times[samples.start - first])
+    flat = (float(times[0] + rise), float(times[-1] - fall))
+    return Whitened(_fourier_bins(white, bins, duration * rate) * shift / rate, flat)
+
+
+def _ramp(seconds: NDArray[np.float64], roll_off: float) -> NDArray[np.float64]:
+    """One side of a Tukey window."""
+    if roll_off <= 0:
+        return np.ones_like(seconds)
+    return np.sin(np.pi / 2 * np.minimum(seconds / roll_off, 1)) ** 2
+
+
+def _fourier_bins(series: NDArray[np.float64], bins: range, period: float) -> NDArray[np.complex128]:
+    """The Fourier sums at `bins` cycles in `period` samples, which need not be a whole number."""
+    if abs(period - len(series)) < 1e-6:
+        return np.fft.rfft(series)[bins.start : bins.stop]
+    from scipy.signal import zoom_fft  # slow to import, and rarely needed
+
+    return np.asarray(zoom_fft(series, [bins.start, bins.stop], len(bins), fs=period))
+
+
+def check_power(whitened: NDArray[np.complex128], strain: str, spectrum: str) -> tuple[bool, list[str]]:
+    """Refuse a spectrum that cannot be this strain's. Returns whether it holds noise, and notes."""
+    envelope = np.abs(np.fft.ifft(whitened, norm="ortho")) ** 2 / 2
+    # A signal is confined in time or in frequency, so it cannot raise both medians.
+    level = float(min(np.median(envelope), np.median(np.abs(whitened) ** 2 / 2))) / math.log(2)
+    if level < 1 / _WILD_POWER_RATIO and _is_signal_alone(whitened, envelope):
+        return False, ["the strain holds no noise, and is taken for a noise-free simulation."]
+    if not 1 / _WILD_POWER_RATIO <= level <= _WILD_POWER_RATIO:
+        raise InputError(
+            f"In the segment, {strain} has {level:.2g} times the power of {spectrum}. Check that the "
+            "spectrum is this detector's, at this time, and in the same units."
+        )
+    if max(level, 1 / level) > _ODD_POWER_RATIO * math.exp(4 / math.sqrt(len(whitened))):
+        return True, [f"the segment has {level:.2g} times the power of {spectrum}, so ln B is unreliable."]
+    return True, []
+
+
+def _is_signal_alone(whitened: NDArray[np.complex128], envelope: NDArray[np.float64]) -> bool:
+    """Noise of any level fills the segment, and its amplitude jumps from bin to bin."""
+    amplitude = np.abs(whitened)
+    brief = envelope.mean() > 30 * np.median(envelope)
+    smooth = np.sum(np.diff(amplitude) ** 2) < 0.05 * np.sum(amplitude**2)  # noise gives 2 - pi / 2
+    return bool(brief or smooth)
