@@ -109,7 +109,7 @@ def condition(
         row = whiten(
             segment, spectrum, band.bins, time=time, duration=duration, window=window, roll_off=roll_off
         )
-        noisy, warnings = check_power(row.values, strain.source, spectrum.source)
+        noisy, warnings = check_power(row.values, segment, spectrum)
         if noisy and not estimating:
             band = band.below_anti_alias_filter(segment)
         spectra[name], bands[name], rows[name] = spectrum, band, row

@@ -81,26 +81,31 @@ def _fourier_bins(series: NDArray[np.float64], bins: range, period: float) -> ND
     return np.asarray(zoom_fft(series, [bins.start, bins.stop], len(bins), fs=period))
 
 
-def check_power(whitened: NDArray[np.complex128], strain: str, spectrum: str) -> tuple[bool, list[str]]:
+def check_power(
+    whitened: NDArray[np.complex128], segment: Segment, spectrum: Spectrum
+) -> tuple[bool, list[str]]:
     """Refuse a spectrum that cannot be this strain's. Returns whether it holds noise, and notes."""
     envelope = np.abs(np.fft.ifft(whitened, norm="ortho")) ** 2 / 2
     # A signal is confined in time or in frequency, so it cannot raise both medians.
     level = float(min(np.median(envelope), np.median(np.abs(whitened) ** 2 / 2))) / math.log(2)
-    if level < 1 / _WILD_POWER_RATIO and _is_signal_alone(whitened, envelope):
+    if level < 1 / _WILD_POWER_RATIO and _is_signal_alone(whitened, segment):
         return False, ["the strain holds no noise, and is taken for a noise-free simulation."]
     if not 1 / _WILD_POWER_RATIO <= level <= _WILD_POWER_RATIO:
         raise InputError(
-            f"In the segment, {strain} has {level:.2g} times the power of {spectrum}. Check that the "
-            "spectrum is this detector's, at this time, and in the same units."
+            f"In the segment, {segment.strain.source} has {level:.2g} times the power of {spectrum.source}. "
+            "Check that the spectrum is this detector's, at this time, and in the same units."
         )
     if max(level, 1 / level) > _ODD_POWER_RATIO * math.exp(4 / math.sqrt(len(whitened))):
-        return True, [f"the segment has {level:.2g} times the power of {spectrum}, so ln B is unreliable."]
+        return True, [
+            f"ln B is unreliable: the segment has {level:.2g} times the power of {spectrum.source}."
+        ]
     return True, []
 
 
-def _is_signal_alone(whitened: NDArray[np.complex128], envelope: NDArray[np.float64]) -> bool:
+def _is_signal_alone(whitened: NDArray[np.complex128], segment: Segment) -> bool:
     """Noise of any level fills the segment, and its amplitude jumps from bin to bin."""
     amplitude = np.abs(whitened)
-    brief = envelope.mean() > 30 * np.median(envelope)
+    energy = segment.strain.values[segment.samples.start : segment.samples.stop] ** 2
+    brief = energy.mean() > 30 * np.median(energy)
     smooth = np.sum(np.diff(amplitude) ** 2) < 0.05 * np.sum(amplitude**2)  # noise gives 2 - pi / 2
     return bool(brief or smooth)

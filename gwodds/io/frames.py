@@ -18,6 +18,7 @@ _FASTEST_USUAL_RATE = 16384
 
 def open_frame(path: Path, detector: str | None, channel: str | None) -> Recording:
     with reading(path, "a frame file"), _frame_library(path) as (gwf, _):
+        _check_contents(path)
         name = choose_channel(
             gwf.get_channel_names(str(path), backend="lalframe"), detector, channel, str(path)
         )
@@ -48,6 +49,15 @@ def write_frame(strain: Strain, path: Path, channel: str) -> None:
             strain.values, t0=strain.start, sample_rate=strain.sample_rate, name=channel, channel=channel
         )
         series.write(str(path), format="gwf", backend="lalframe", overwrite=True)
+
+
+def _check_contents(path: Path) -> None:
+    """A frame that is cut short has no table of contents, and listing its channels crashes the process."""
+    import lalframe
+
+    file = lalframe.FrameUFrFileOpen(str(path), "r")
+    if lalframe.FrameUFrTOCRead(file) is None:
+        raise OSError("no table of contents")
 
 
 @contextmanager

@@ -110,7 +110,7 @@ def _columns(table: Table, detector: str | None) -> tuple[int | None, int]:
 def _rate_of(times: NDArray[np.float64], path: Path) -> float:
     if not (np.isfinite(times).all() and times[-1] > times[0]):
         raise InputError(
-            f"{path}: its time column does not increase. Give columns of time in seconds and strain, "
+            f"{path}: its times are not finite and increasing. Give columns of time in seconds and strain, "
             "written with a decimal point."
         )
     steps = np.arange(len(times))

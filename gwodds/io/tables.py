@@ -22,6 +22,7 @@ _PLAIN = str.maketrans(",;|\"'\t\xa0%dD\N{MINUS SIGN}", "       #ee-")
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)", re.IGNORECASE | re.ASCII)
 _COMMA_IN_NUMBER = re.compile(r"\d,\d")
 _OTHER_SEPARATOR = re.compile(r"[^\s,]\s+[^\s,]|;|\||\"[^\",]+,[^\"]+\"")
+_CELL_END = re.compile(r"[,;|\t]")
 _UNITS = re.compile(r"\s*(\((?:[^()]|\([^()]*\))*\)|\[[^]]*\])")
 
 
@@ -68,12 +69,29 @@ def _open_table(path: Path) -> Iterator[tuple[tuple[str, ...], int, Iterator[_Bl
             if "\0" in line:
                 break
             fields = _fields(line.translate(_PLAIN))
-            numbers = [bool(_NUMBER.fullmatch(field)) for field in fields]
-            if fields and numbers[0] and 2 * sum(numbers) >= len(fields):
+            if _is_data(fields):
+                _refuse_empty_cells(line, preamble, path)
                 yield tuple(preamble), len(fields), _blocks(file, line, len(preamble) + 1, path)
                 return
             preamble.append(line.strip())
     raise InputError(f"{path} has no rows of numbers. Give a table in plain UTF-8 text, or its .gz.")
+
+
+def _is_data(fields: list[str]) -> bool:
+    """Whether a line is meant as numbers. A damaged first row must be reported, not taken for a title."""
+    numbers = [field for field in fields if _NUMBER.fullmatch(field)]
+    mostly = bool(numbers) and numbers[0] == fields[0] and 2 * len(numbers) >= len(fields)
+    return mostly or any("e-" in number.lower() for number in numbers)
+
+
+def _refuse_empty_cells(row: str, preamble: list[str], path: Path) -> None:
+    """Empty cells vanish with the separators, which would put a name over the wrong column."""
+    names, cells = _CELL_END.split(preamble[-1] if preamble else ""), _CELL_END.split(row)
+    for name, cell in zip(names, cells, strict=False):
+        if len(names) == len(cells) and name.strip("#% ") and not cell.strip():
+            raise InputError(
+                f"{path}, line {len(preamble) + 1}: the column {name.strip()!r} is empty. Fill or remove it."
+            )
 
 
 def _blocks(file: IO[str], text: str, first_line: int, path: Path) -> Iterator[_Block]:
@@ -111,8 +129,8 @@ def _parse(rows: list[str], width: int, path: Path, first_line: int, lines: list
                 with open_file(path, "rt", encoding="utf-8-sig", errors="replace") as file:
                     written = next(islice(file, number - 1, None), line).strip()
                 raise InputError(
-                    f"{path}, line {number}: {written[:60]!r} is not a row of {width} number(s), as the "
-                    "first row is. Mend it, or start it with #."
+                    f"{path}, line {number}: {written[:60]!r} is not {width} number(s). Every row needs "
+                    "as many as the first, and nothing else: mend it, or put # before any remark."
                 ) from None
         raise
 
@@ -120,9 +138,9 @@ def _parse(rows: list[str], width: int, path: Path, first_line: int, lines: list
 def _column_names(preamble: tuple[str, ...], width: int) -> tuple[str, ...]:
     """From the last line above the numbers that has a name for each column."""
     for line in reversed(preamble):
-        bare = _UNITS.sub("", line.lstrip("#% ")).replace('"', "")
+        bare = _UNITS.sub("", re.sub('[#"]|^%', "", line))
         for separator in (r"[,;|\t]|\s{2,}", r"[,;|\s]"):
             names = tuple(filter(None, map(str.strip, re.split(separator, bare))))
-            if len(names) == width and any(map(str.isalnum, bare)):
+            if len(names) == width and any(map(str.isalpha, bare)) and not _is_data(list(names)):
                 return names
     return ()
