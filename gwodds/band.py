@@ -50,8 +50,7 @@ class Band:
         return self._narrowed(self.lowest, (strain.sample_rate / 2, cause))
 
     def covered_by(self, spectrum: Spectrum) -> "Band":
-        usable = spectrum.frequencies[np.isfinite(spectrum.psd) & (spectrum.psd > 0)]
-        first, last = float(usable[0]), float(usable[-1])
+        first, last = spectrum.band
         cause = f"{spectrum.source} covers {first:g} to {last:g} Hz"
         beyond_last = (math.floor(last * self.duration) + 1) / self.duration
         return self._narrowed((first, cause), (beyond_last, cause))

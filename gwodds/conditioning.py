@@ -11,7 +11,7 @@ from gwodds.band import DEFAULT_F_MAX, DEFAULT_F_MIN, Band
 from gwodds.models.data import Data
 from gwodds.models.detectors import Detector, find_detectors
 from gwodds.models.errors import InputError
-from gwodds.models.network import SpectrumLike, make_network, per_detector
+from gwodds.models.network import SpectrumLike, as_spectrum, make_network, per_detector
 from gwodds.models.spectra import Spectrum
 from gwodds.psd_estimation import can_estimate, estimate_spectrum
 from gwodds.segment import Segment, cut_segment, place_segment
@@ -104,7 +104,7 @@ def condition(
             band = band.below_anti_alias_filter(segment)
             spectrum, remarks = _estimate(segment, band, time, window)
         else:
-            spectrum, remarks = _as_spectrum(given[name], name), []
+            spectrum, remarks = as_spectrum(given[name], name), []
         band = band.covered_by(spectrum)
         row = whiten(
             segment, spectrum, band.bins, time=time, duration=duration, window=window, roll_off=roll_off
@@ -158,17 +158,6 @@ def _check_options(
             f"The window must be above 0 and fit in the {duration:g} s segment, but is +-{window:g} s. "
             "Change the window or the duration."
         )
-
-
-def _as_spectrum(given: object, detector: str) -> Spectrum:
-    if isinstance(given, str):
-        return Spectrum.white() if given.lower() == "white" else Spectrum.design(given)
-    if not isinstance(given, Spectrum):
-        raise InputError(
-            f"{detector}: a {type(given).__name__} is not a spectrum. Write Spectrum(frequencies, psd), "
-            "or use read_spectrum for a file."
-        )
-    return given
 
 
 def _estimate(segment: Segment, band: Band, time: float, window: float) -> tuple[Spectrum, list[str]]:

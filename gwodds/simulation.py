@@ -17,7 +17,7 @@ from gwodds.models.errors import InputError
 from gwodds.models.network import Network
 from gwodds.models.noise import STRAIN, Model
 from gwodds.models.priors import with_priors
-from gwodds.models.times import is_time, time_as_offset, times_as_gps
+from gwodds.models.times import times_as_gps, times_as_offsets
 
 MAX_BYTES = 8 * 2**30
 
@@ -68,7 +68,7 @@ def simulate(
         network: A `Network`, for simulated noise; or `Data`, to add every trial's signal to that strain.
         trials: How many.
         seed: Trial i depends only on the seed and on i.
-        values: Sites to hold at given values. A time is GPS, or seconds from the reference time.
+        values: Sites to hold at given values, or to draw from other priors. A time may be GPS.
         noise: False leaves the signal alone.
         first_trial: The number of the first trial, for making many in batches.
     """
@@ -80,13 +80,7 @@ def simulate(
         raise InputError(f"One call makes 1 to {most:,} trials of this size, not {trials}. See first_trial.")
     if not (0 <= seed < 2**63 and 0 <= first_trial <= 2**32 - trials):
         raise InputError("The seed and the first trial must be whole numbers from 0.")
-    held = with_priors(
-        model,
-        {
-            name: time_as_offset(value, setup.reference_time) if is_time(name) else value
-            for name, value in (values or {}).items()
-        },
-    )
+    held = with_priors(model, times_as_offsets(values or {}, setup))
 
     def trial(network: Network, key: Array) -> tuple[dict[str, Array], Array, Array]:
         prior_key, noise_key = jax.random.split(key)

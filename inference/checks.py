@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from gwodds.inference.program import Program, read_model
+from gwodds.inference.program import Program
 from gwodds.inference.weights import Floats
 from gwodds.models.data import to_time_domain
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
-from gwodds.models.noise import Model
 from gwodds.models.priors import base_name
 
 _CORNERS = 32
@@ -16,16 +15,16 @@ _BAND_EDGE = 32  # bins, over which the band is tapered so that its edges do not
 _NATURAL_LIMITS = {"ra", "dec", "psi", "phase", "ellipticity"}
 
 
-def fits_segment(model: Model, network: Network, flat: tuple[float, float] | None = None) -> bool:
+def fits_segment(program: Program, network: Network, flat: tuple[float, float] | None = None) -> bool:
     """Whether the signals at the corners of the prior lie within `flat`, in seconds from the reference time.
 
     By default that is the segment less a sixteenth at each end, where a signal that wraps round would show.
     """
-    return _spill(read_model(model, network), network, flat) <= _MOST_SPILLED
+    return _spill(program, network, flat) <= _MOST_SPILLED
 
 
 def require_fit(program: Program, network: Network) -> None:
-    if _spill(program, network, None) > _MOST_SPILLED:
+    if not fits_segment(program, network):
         raise InputError(
             f"The model's prior has signals that do not fit in the {network.duration:g} s segment, and would "
             "wrap round its ends. Lengthen the duration, or narrow the prior."

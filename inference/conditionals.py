@@ -5,17 +5,18 @@ so that dividing it out integrates those sites with no bias, at any signal-to-no
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.scipy.special import ndtr
 
 from gwodds.inference.chart import TINY
 from gwodds.inference.filtering import Quadratic
 from gwodds.inference.roles import Polarization
 
-POLARIZATION_VARIATES = 4
 _PRIOR_SHARE = 0.125  # of polarisation draws: bounds the weights of weak and of circular signals
 _AMPLITUDE_CELLS = 14
 _AMPLITUDE_REACH = 5.0  # standard deviations
@@ -70,35 +71,11 @@ def draw_polarization(
     The likelihood is Gaussian in the complex amplitudes of `right` and `left`. This draws that pair and
     keeps its ratio, whose density has a closed form.
     """
-    norm = jax.lax.rsqrt(form.snr_squared(right) + form.snr_squared(left) + 1e-300)
-    right, left = right * norm, left * norm
-    y0, y1 = form.match(right), form.match(left)
-    m00, m11, m01 = form.snr_squared(right), form.snr_squared(left), jnp.sum(right.conj() * form.apply(left))
-
-    def solve(ridge: Array) -> tuple[Array, Array, Array]:
-        determinant = (m00 + ridge) * (m11 + ridge) - _square(m01)
-        return (
-            ((m11 + ridge) * y0 - m01 * y1) / determinant,
-            ((m00 + ridge) * y1 - m01.conj() * y0) / determinant,
-            determinant,
-        )
-
-    # A Gaussian prior as wide as the amplitudes themselves holds any combination that the network misses.
-    ridge = 1 / (_square(y0) + _square(y1) + 2)
-    for _ in range(2):
-        mean0, mean1, _ = solve(ridge)
-        ridge = 2 / (_square(mean0) + _square(mean1) + 2)
-    mean0, mean1, determinant = solve(ridge)
-    m00, m11 = m00 + ridge, m11 + ridge
-
-    from_prior = variates[0] < _PRIOR_SHARE
-    radial = jnp.stack([(variates[0] - _PRIOR_SHARE) / (1 - _PRIOR_SHARE), variates[1]])
+    plane = _Plane.fit(form, right, left, real=False)
     turn, spin = jnp.divmod(variates[2] * role.turns, 1)
-    noise = jnp.sqrt(-2 * jnp.log(jnp.clip(radial, TINY))) * jnp.exp(
-        2j * np.pi * jnp.stack([spin, variates[3]])
-    )
-    step1 = noise[1] * jnp.sqrt(m00 / determinant)
-    ratio = (mean1 + step1) / (mean0 + noise[0] * jax.lax.rsqrt(m00) - m01 * step1 / m00)
+    from_prior, noise = _normals(variates[0], spin)
+    amplitudes = plane.draw(noise, _normal(variates[1], variates[3]))
+    ratio = amplitudes[1] / amplitudes[0]
     size = jnp.abs(ratio)
 
     # Piecewise linear in both directions, so the Jacobian is exact whatever the table's accuracy.
@@ -114,15 +91,92 @@ def draw_polarization(
     angle = jnp.where(from_prior, variates[2], (turn - jnp.angle(ratio) / (2 * np.pi)) / role.turns % 1)
 
     size = (1 + balance) / (1 - balance)
-    ratio = size * jnp.exp(-2j * np.pi * role.turns * angle)
-    power = m00 + m11 * size**2 + 2 * (m01 * ratio).real
-    explained = _square(y0 + ratio.conj() * y1) / power
-    shortfall = (y0.conj() * mean0 + y1.conj() * mean1).real - explained
+    power, match = plane.along(1.0, size * jnp.exp(-2j * np.pi * role.turns * angle))
+    explained = _square(match) / power
     jacobian = 2 * size**2 / ((1 - balance**2) * jnp.abs(slope))
-    density = determinant * (2 + explained) / power**2 * jnp.exp(-shortfall / 2) * jacobian
+    density = (
+        plane.determinant * (2 + explained) / power**2 * jnp.exp((explained - plane.peak) / 2) * jacobian
+    )
     log_density = jnp.log(_PRIOR_SHARE + (1 - _PRIOR_SHARE) * density)
     possible = (ellipticity > 0) & (ellipticity < 1)
     return angle, jnp.where(possible, ellipticity, 0.5), jnp.where(possible, log_density, jnp.inf)
+
+
+def draw_linear_angle(variates: Array, form: Quadratic, first: Array, second: Array) -> tuple[Array, Array]:
+    """The coordinate u of coefficients ``first cos(2 pi u) + second sin(2 pi u)``, and its log density.
+
+    With a free amplitude the likelihood is Gaussian in the plane, and u is the angle of a draw from it.
+    """
+    plane = _Plane.fit(form, first, second, real=True)
+    from_prior, noise = _normals(variates[0], variates[1])
+    across, up = plane.draw(noise.real, noise.imag)
+    unit = jnp.where(from_prior, variates[1], jnp.arctan2(up, across) / (2 * np.pi) % 1)
+    power, match = plane.along(jnp.cos(2 * np.pi * unit), jnp.sin(2 * np.pi * unit))
+    snr = match * jax.lax.rsqrt(power)
+    ray = jnp.exp(-plane.peak / 2) + np.sqrt(2 * np.pi) * snr * ndtr(snr) * jnp.exp((snr**2 - plane.peak) / 2)
+    density = jnp.sqrt(plane.determinant) / power * jnp.maximum(ray, 0)
+    return unit, jnp.log(_PRIOR_SHARE + (1 - _PRIOR_SHARE) * density)
+
+
+class _Plane(NamedTuple):
+    """A Gaussian in the amplitudes of two responses, with precision m and mean ``m^-1 y``."""
+
+    y0: Array
+    y1: Array
+    m00: Array
+    m11: Array
+    m01: Array
+
+    @classmethod
+    def fit(cls, form: Quadratic, first: Array, second: Array, *, real: bool) -> "_Plane":
+        m00, m11 = form.snr_squared(first), form.snr_squared(second)
+        total = m00 + m11 + 1e-200
+        y0, y1 = form.match(first) * jax.lax.rsqrt(total), form.match(second) * jax.lax.rsqrt(total)
+        m01 = jnp.sum(first.conj() * form.apply(second)) / total
+        if real:
+            y0, y1, m01 = y0.real, y1.real, m01.real
+        # A Gaussian prior as wide as the amplitudes themselves holds any combination that the network misses.
+        mean = y0, y1
+        for _ in range(3):
+            ridge = (1 if real else 2) / (_square(mean[0]) + _square(mean[1]) + 2)
+            plane = cls(y0, y1, m00 / total + ridge, m11 / total + ridge, m01)
+            mean = plane.mean
+        return plane
+
+    @property
+    def determinant(self) -> Array:
+        return self.m00 * self.m11 - _square(self.m01)
+
+    @property
+    def mean(self) -> tuple[Array, Array]:
+        y0, y1, m00, m11, m01 = self
+        return (m11 * y0 - m01 * y1) / self.determinant, (m00 * y1 - m01.conj() * y0) / self.determinant
+
+    @property
+    def peak(self) -> Array:
+        """The squared SNR of the best pair."""
+        first, second = self.mean
+        return (self.y0.conj() * first + self.y1.conj() * second).real
+
+    def draw(self, noise0: Array, noise1: Array) -> tuple[Array, Array]:
+        first, second = self.mean
+        step = noise1 * jnp.sqrt(self.m00 / self.determinant)
+        return first + noise0 * jax.lax.rsqrt(self.m00) - self.m01 * step / self.m00, second + step
+
+    def along(self, first: Array | float, second: Array) -> tuple[Array, Array]:
+        """The precision and the match in one direction, whose `first` component is real."""
+        power = self.m00 * first**2 + self.m11 * _square(second) + 2 * first * (self.m01 * second).real
+        return power, first * self.y0 + second.conj() * self.y1
+
+
+def _normal(radial: Array, angular: Array) -> Array:
+    """A complex number whose parts are standard normal."""
+    return jnp.sqrt(-2 * jnp.log(jnp.maximum(radial, TINY))) * jnp.exp(2j * np.pi * angular)
+
+
+def _normals(radial: Array, angular: Array) -> tuple[Array, Array]:
+    """Whether to draw from the prior instead, and a complex normal from what that choice leaves."""
+    return radial < _PRIOR_SHARE, _normal((radial - _PRIOR_SHARE) / (1 - _PRIOR_SHARE), angular)
 
 
 def _square(value: Array) -> Array:

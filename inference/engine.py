@@ -1,11 +1,13 @@
 """From a model and data to a Bayes factor and a posterior."""
 
+import hashlib
 import json
 import time
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
+import jax
 import numpy as np
 import xarray as xr
 from threadpoolctl import ThreadpoolController
@@ -61,8 +63,7 @@ def infer(
         raise InputError(
             f"infer needs one segment of Data, not a {type(data).__name__}. For a trial, index it."
         )
-    if not 100 <= ess <= MAX_ESS or seed < 0:
-        raise InputError(f"ess must lie between 100 and {MAX_ESS:,}, and the seed cannot be negative.")
+    check_settings(method, ess, seed)
     began = time.perf_counter()
     network, rng = data.network, np.random.default_rng(seed)
     # The matrices are small, so BLAS threads would only spin.
@@ -76,12 +77,32 @@ def infer(
         estimates = {block: integrate(rng, program, data, plan, block, request) for block in blocks}
         tree = _assemble(rng, program, data, plan, estimates, request)
     tree.attrs.update(
-        model=name or getattr(model, "__name__", "model"), seed=seed, seconds=time.perf_counter() - began
+        model=name or getattr(model, "__name__", "model"),
+        seed=seed,
+        seconds=time.perf_counter() - began,
+        fingerprint=fingerprint(program, data, method, ess, seed),
     )
     result = Result(tree)
     if not result.converged:
         warnings.warn(repr(result), NotConvergedWarning, stacklevel=2)
     return result
+
+
+def check_settings(method: Method, ess: int, seed: int) -> None:
+    if method not in get_args(Method):
+        raise InputError(f"Unknown method {method!r}. Choose from {', '.join(get_args(Method))}.")
+    if not 100 <= ess <= MAX_ESS:
+        raise InputError(f"The effective sample size (ess) must lie between 100 and {MAX_ESS:,}, not {ess}.")
+    if not 0 <= seed < 2**63:
+        raise InputError(f"The seed must be a whole number from 0, not {seed}.")
+
+
+def fingerprint(program: Program, data: Data, method: Method, ess: int, seed: int) -> str:
+    """The same for two runs only if they have the same model, data and settings."""
+    digest = hashlib.sha256(repr((program.digest, method, ess, seed)).encode())
+    for array in jax.tree.leaves((data.network, data.whitened)):
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
 
 
 def _assemble(

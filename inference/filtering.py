@@ -1,6 +1,7 @@
 """Noise-weighted inner products of a signal's bases with the data and with each other."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import jax
@@ -80,8 +81,10 @@ def fourier_sum(network: Network, waves: Array, weights: Array, times: Array) ->
     def parts(array: Array) -> list[Array]:
         return [lanes(array.real), lanes(array.imag)] if jnp.iscomplexobj(array) else [lanes(array)]
 
-    angle = 2 * np.pi * times[:, None, None]
-    cos, sin = jnp.cos(angle * _LANES / network.duration), jnp.sin(angle * _LANES / network.duration)
+    bins = np.array([network.bins.start, 1, 8, _LANES])
+    angles = 2 * np.pi / network.duration * bins[:, None, None, None] * times[:, None, None]
+    *phasors, stride = jax.lax.complex(jnp.cos(angles), jnp.sin(angles))
+    cos, sin = stride.real, stride.imag
 
     def step(total: Array, row: tuple[list[Array], list[Array]]) -> tuple[Array, None]:
         real, imaginary = total
@@ -93,5 +96,7 @@ def fourier_sum(network: Network, waves: Array, weights: Array, times: Array) ->
 
     zero = jnp.zeros((len(weights), len(waves), _LANES))
     (real, imaginary), _ = jax.lax.scan(step, (zero, zero), (parts(waves), parts(weights)), reverse=True)
-    first_lane = (network.bins.start + np.arange(_LANES)) / network.duration
-    return jnp.sum((real + 1j * imaginary) * jnp.exp(1j * angle * first_lane), axis=-1)
+    total = jax.lax.complex(real, imaginary)
+    for phasor in phasors[:0:-1]:  # the same rule across the lanes, eight at a time
+        total = reduce(lambda high, low: high * phasor + low, jnp.split(total, 8, axis=-1)[::-1])  # noqa: B023
+    return (total * phasors[0])[..., 0]

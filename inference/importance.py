@@ -14,7 +14,7 @@ from scipy.special import ndtr, ndtri
 from gwodds.inference.chart import TINY
 from gwodds.inference.estimate import BATCH, Estimate, Request, evaluate
 from gwodds.inference.integrands import FactoredIntegrand, Point
-from gwodds.inference.student_mixture import StudentMixture, fit_mixture
+from gwodds.inference.student_mixture import K, StudentMixture, fit_mixture
 from gwodds.inference.weights import (
     Floats,
     clipped,
@@ -72,13 +72,15 @@ def importance_sample(
     start = ndtri(np.clip(start, 1e-9, 1 - 1e-9))
     scanned = fit_mixture(rng, start[:600], np.zeros(600), steps=6)
     proposal, history = _Proposal(scanned, scanned), _History()
-    enough = 30 * (start.shape[1] + 3)  # effective draws, for a fit
+    enough = K["enough"] * (start.shape[1] + 3)  # effective draws, for a fit
     beta, spent = 0.0, 0
     while True:
-        draws = _draw(rng, integrand, proposal, max(8 * enough, spent // 4 if beta == 1 else spent // 12))
+        draws = _draw(
+            rng, integrand, proposal, max(K["first"] * enough, spent // 4 if beta == 1 else spent // 12)
+        )
         # Stay with a proposal while finishing on it is cheaper than the work that has gone into it.
         while beta == 1 and (wanted := _draws_wanted(rng, draws, request)) > len(draws.position):
-            if wanted > 2.5 * spent + 2 * request.ess or spent + wanted > request.max_evaluations:
+            if wanted > K["stay"] * spent + 2 * request.ess or spent + wanted > request.max_evaluations:
                 break
             more = min(wanted - len(draws.position), 2 * len(draws.position))
             draws = _join([draws, _draw(rng, integrand, proposal, more)])
@@ -141,7 +143,8 @@ class _History:
             if sizes[-1] >= size:
                 break
         beta = float(betas[np.argmax(sizes)])
-        return beta, beta * log_marginal - log_proposal
+        cold, warm = (power * log_marginal - log_proposal for power in (beta, max(K["warm"] * beta, lowest)))
+        return beta, np.logaddexp(cold - log_mean_exp(cold), warm - log_mean_exp(warm) + np.log(K["ws"]))
 
 
 def _draw(

@@ -86,12 +86,7 @@ class FactoredIntegrand:
     @property
     def variates(self) -> int:
         """How many uniform variates one set of conditional draws takes."""
-        return sum(
-            bool(roles.amplitude)
-            + bool(roles.phase)
-            + conditionals.POLARIZATION_VARIATES * bool(roles.polarization)
-            for roles in self.roles
-        )
+        return sum(roles.variates for roles in self.roles)
 
     def exact(self, position: Array) -> Point:
         """The likelihood with nothing integrated out. It is differentiable."""
@@ -175,24 +170,34 @@ class FactoredIntegrand:
 
     def _responses(self, unit: Unit, index: int) -> list[Array]:
         """Coefficients that span whatever the term's conditional sites can make."""
-        if not (role := self.roles[index].polarization):
-            return [self._coefficients(unit, index)]
-        at_angle = jax.vmap(lambda angle: self._coefficients(_moved(unit, {role.angle: angle}), index))
-        start, quarter = at_angle(np.array([0, 0.5 / role.turns]))
-        return [start - 1j * quarter, start + 1j * quarter]
+        roles = self.roles[index]
+
+        def at(column: int, *coordinates: float) -> list[Array]:
+            each = jax.vmap(lambda coordinate: self._coefficients(_moved(unit, {column: coordinate}), index))
+            return list(each(np.array(coordinates)))
+
+        if roles.polarization:
+            start, quarter = at(roles.polarization.angle, 0, 0.5 / roles.polarization.turns)
+            return [start - 1j * quarter, start + 1j * quarter]
+        if roles.linear_angle is not None:
+            return at(roles.linear_angle, 0, 0.25)
+        return [self._coefficients(unit, index)]
 
     def _draw_term(
         self, unit: Unit, index: int, form: Quadratic, responses: list[Array], variates: Any
     ) -> tuple[Unit, Array]:
         roles, log_density = self.roles[index], jnp.zeros(())
-        coefficients = responses[0]
         if polarization := roles.polarization:
-            row = jnp.stack([next(variates) for _ in range(conditionals.POLARIZATION_VARIATES)])
+            row = jnp.stack([next(variates) for _ in range(4)])
             angle, ellipticity, log_density = conditionals.draw_polarization(
                 row, form, *responses, polarization
             )  # type: ignore[call-arg,arg-type]
             unit = _moved(unit, {polarization.angle: angle, polarization.ellipticity: ellipticity})
-            coefficients = self._coefficients(unit, index)
+        if roles.linear_angle is not None:
+            row = jnp.stack([next(variates), next(variates)])
+            angle, log_density = conditionals.draw_linear_angle(row, form, responses[0], responses[1])
+            unit = _moved(unit, {roles.linear_angle: angle})
+        coefficients = self._coefficients(unit, index) if len(responses) > 1 else responses[0]
         match = form.match(coefficients)
 
         if amplitude := roles.amplitude:

@@ -37,21 +37,19 @@ class Odds:
         prior = {NOISE: 1.0} | self.prior_odds
         return self.log_bayes_factor(one, other)[0] + float(np.log(prior[one] / prior[other]))
 
+    def log_kind_odds(self, one: Kind, other: Kind) -> float:
+        """The log posterior odds of all hypotheses of `one` kind against all of the `other`."""
+        return self._log_odds_of(one) - self._log_odds_of(other)
+
     @property
     def probabilities(self) -> dict[str, float]:
         """The posterior probability of each hypothesis, Gaussian noise included."""
-        names = list(dict.fromkeys([*self.prior_odds, NOISE]))
-        shares = normalised(np.array([self.log_posterior_odds(name) for name in names]))
-        return dict(zip(names, shares.tolist(), strict=True))
+        return _shares({name: self.log_posterior_odds(name) for name in self._kinds})
 
     @property
     def kind_probabilities(self) -> dict[Kind, float]:
         """The posterior probability of a signal, a glitch and noise, for those that were tested."""
-        totals: dict[Kind, float] = {}
-        for name, probability in self.probabilities.items():
-            kind = self.results[name].kind if name in self.results else "noise"
-            totals[kind] = totals.get(kind, 0.0) + probability
-        return totals
+        return _shares({kind: self._log_odds_of(kind) for kind in self._kinds.values()})
 
     @property
     def verdict(self) -> Verdict:
@@ -60,12 +58,24 @@ class Odds:
         converged = all(result.converged for result in self.results.values())
         return kind if converged and probability >= VERDICT_PROBABILITY else "unclear"
 
+    @property
+    def _kinds(self) -> dict[str, Kind]:
+        return {name: self.results[name].kind for name in self.prior_odds} | {NOISE: "noise"}
+
+    def _log_odds_of(self, kind: Kind) -> float:
+        members = [name for name, its_kind in self._kinds.items() if its_kind == kind]
+        return float(np.logaddexp.reduce([self.log_posterior_odds(name) for name in members]))
+
     def _evidence(self, name: str) -> tuple[float, float]:
         if name in self.results:
             return self.results[name].log_bayes_factor, self.results[name].log_bayes_factor_error
         if name != NOISE:
             raise InputError(f"No result is named {name!r}. There are: {', '.join([*self.results, NOISE])}.")
         return 0.0, 0.0
+
+
+def _shares[Key](log_odds: dict[Key, float]) -> dict[Key, float]:
+    return dict(zip(log_odds, normalised(np.array(list(log_odds.values()))).tolist(), strict=True))
 
 
 def compare(
@@ -87,16 +97,22 @@ def compare(
     if not all(strain.equals(strains[0]) for strain in strains):
         raise InputError("The results are for different data, so their Bayes factors do not compare.")
 
+    check_prior_odds(prior_odds, named)
     given = dict(prior_odds) if isinstance(prior_odds, Mapping) else {}
     totals = {
         "signal": SIGNAL_PRIOR_ODDS if isinstance(prior_odds, Mapping) else prior_odds,
         "glitch": GLITCH_PRIOR_ODDS,
     }
-    if unknown := set(given) - set(named):
-        raise InputError(f"Prior odds are given for {', '.join(unknown)}, but there is no such result.")
     kinds = Counter(result.kind for result in named.values())
     shared = {name: totals[r.kind] / kinds[r.kind] for name, r in named.items() if r.kind != "noise"}
-    odds = shared | given
-    if not all(0 < value < np.inf for value in odds.values()):
-        raise InputError("Prior odds must be positive numbers.")
-    return Odds(named, odds)
+    return Odds(named, shared | given)
+
+
+def check_prior_odds(prior_odds: float | Mapping[str, float], names: Iterable[str]) -> None:
+    if isinstance(prior_odds, Mapping) and (unknown := set(prior_odds) - set(names)):
+        raise InputError(
+            f"Prior odds are given for {', '.join(sorted(unknown))}, but there is no such model."
+        )
+    for value in prior_odds.values() if isinstance(prior_odds, Mapping) else [prior_odds]:
+        if not 0 < value < np.inf:
+            raise InputError(f"The prior odds must be a positive number, not {value}.")

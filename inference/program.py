@@ -131,7 +131,8 @@ def _log_prob(site: dict[str, Any]) -> Array:
 class Program:
     """A model on networks of one shape. Get one from `read_model`; it is hashed by identity."""
 
-    def __init__(self, model: Model, network: Network, sites: Iterable[Site]) -> None:
+    def __init__(self, model: Model, network: Network, sites: Iterable[Site], digest: str) -> None:
+        self.digest = digest  # of what the model computes
         self.sites = {site.name: site for site in sites}
         self.dimension = sum(len(site.columns) for site in self.sites.values())
         self.derived: dict[Any, Any] = {}  # what other modules work out from the model, kept with it
@@ -217,7 +218,7 @@ def _silence(network: Network) -> NDArray[np.float64]:
     return np.zeros((*network.whitening.shape, 2))
 
 
-_programs: OrderedDict[tuple[Any, ...], Program] = OrderedDict()
+_programs: OrderedDict[str, Program] = OrderedDict()
 
 
 def read_model(model: Model, network: Network) -> Program:
@@ -251,11 +252,11 @@ def read_model(model: Model, network: Network) -> Program:
         raise InputError(
             "The model uses a parameter in NumPy, in `math` or in an `if`. Use jax.numpy and jnp.where."
         ) from error
-    code = hashlib.sha256(lowered.as_text().encode()).digest()
-    key = (code, tuple(sites), str(lowered.out_tree), jax.tree.structure(network))
-    if key not in _programs:
-        _programs[key] = Program(model, network, sites)
+    code = lowered.as_text() + repr((sites, lowered.out_tree, jax.tree.structure(network)))
+    digest = hashlib.sha256(code.encode()).hexdigest()
+    if digest not in _programs:
+        _programs[digest] = Program(model, network, sites, digest)
         if len(_programs) > _KEPT_PROGRAMS:
             _programs.popitem(last=False)
-    _programs.move_to_end(key)
-    return _programs[key]
+    _programs.move_to_end(digest)
+    return _programs[digest]

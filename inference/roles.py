@@ -64,6 +64,7 @@ class Roles:
     amplitude: Amplitude | None
     phase: Phase | None
     polarization: Polarization | None
+    linear_angle: int | None  # with no phase: the coefficients are ``a cos(2 pi unit) + b sin(2 pi unit)``
     time: int | None  # moves every arrival alike
     sky: tuple[int, int] | None  # isotropic longitude and latitude
 
@@ -71,10 +72,14 @@ class Roles:
     def conditional(self) -> tuple[int, ...]:
         """The columns that are drawn given all the others."""
         columns = [role.column for role in (self.amplitude, self.phase) if role]
-        return (
-            *columns,
-            *((self.polarization.angle, self.polarization.ellipticity) if self.polarization else ()),
-        )
+        if self.polarization:
+            columns += [self.polarization.angle, self.polarization.ellipticity]
+        return (*columns, *([] if self.linear_angle is None else [self.linear_angle]))
+
+    @property
+    def variates(self) -> int:
+        """How many uniform variates those draws take: angles take two each."""
+        return 2 * len(self.conditional) - bool(self.amplitude) - bool(self.phase)
 
 
 def find_roles(
@@ -113,6 +118,7 @@ def find_roles(
                 amplitude=amplitude,
                 phase=phase,
                 polarization=_first(probe.polarization(*pair) for pair in pairs),
+                linear_angle=_first(c for c in rest if amplitude and not phase and probe.rotates(c, 2)),
                 time=time,
                 sky=_first(pair for pair in permutations(angles[:4], 2) if probe.is_isotropic_sky(*pair)),
             )
@@ -167,21 +173,21 @@ class _Probe:
         turns = _whole_turns(lambda n: _close(varied, start * np.exp(2j * np.pi * n * unit)))
         return Phase(column, turns) if turns else None
 
+    def circular(self, angle: int, turns: int, moved: dict[int, Any], base: Any = None) -> tuple[Any, Any]:
+        start, quarter = (self.coefficients(moved | {angle: unit}, base) for unit in (0.0, 0.5 / turns))
+        return (start - 1j * quarter) / 2, (start + 1j * quarter) / 2
+
+    def rotates(self, angle: int, turns: int) -> bool:
+        right, left = self.circular(angle, turns, {})
+        phasor = np.exp(1j * np.pi * turns * self.base[:, [angle]])
+        return _close(self.coefficients({}), right * phasor + left / phasor)
+
     def polarization(self, angle: int, ellipticity: int) -> Polarization | None:
-        def circular(turns: int, moved: dict[int, Any], base: Any = None) -> tuple[Any, Any]:
-            start, quarter = (self.coefficients(moved | {angle: unit}, base) for unit in (0.0, 0.5 / turns))
-            return (start - 1j * quarter) / 2, (start + 1j * quarter) / 2
-
-        def rotates(turns: int) -> bool:
-            right, left = circular(turns, {})
-            phasor = np.exp(1j * np.pi * turns * self.base[:, [angle]])
-            return _close(self.coefficients({}), right * phasor + left / phasor)
-
-        if not (turns := _first(n for n in (2, 1, 4) if rotates(n))):
+        if not (turns := _first(n for n in (2, 1, 4) if self.rotates(angle, n))):
             return None
 
         def balance(moved: dict[int, Any], base: Any = None) -> Any:
-            varied, middle = circular(turns, moved, base), circular(turns, {ellipticity: 0.5}, base)
+            varied, middle = (self.circular(angle, turns, at, base) for at in (moved, {ellipticity: 0.5}))
             right, left = (_ratio(*pair) for pair in zip(varied, middle, strict=True))
             scales = _close(np.hstack(varied), np.hstack([right * middle[0], left * middle[1]]))
             return ((left - right) / (left + right))[:, 0] if scales else np.full(len(right), np.nan)

@@ -1,7 +1,7 @@
 """Choose how to integrate a model, and do so for one of its blocks."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 
@@ -33,8 +33,6 @@ class Plan:
 
 
 def make_plan(program: Program, network: Network, method: Method) -> Plan:
-    if method not in get_args(Method):
-        raise InputError(f"Unknown method {method!r}. Choose from {', '.join(get_args(Method))}.")
     obstacle = why_unfactored(program)
     factored = obstacle is None
     whole = Branch(1.0, {}, (Block((), tuple(range(program.dimension))),))

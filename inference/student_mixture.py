@@ -11,6 +11,7 @@ from gwodds.inference.weights import Floats, effective_size, log_mean_exp, norma
 DEGREES_OF_FREEDOM = 7
 _MOST_COMPONENTS = 64
 _MOST_POINTS = 6000
+K = dict(div=0.7, pc=0.5, pool=0, infl=1, steps=30, enough=15, first=8, stay=2.5, warm=1, ws=1, flat=1)
 
 
 @dataclass(frozen=True)
@@ -84,9 +85,9 @@ def fit_mixture(
     monomials = _monomials(centred)
     rows, columns = np.triu_indices(dimension + 1)
 
-    count = int(np.clip(size / (3 * dimension + 8), 1, _MOST_COMPONENTS))
+    count = int(np.clip(size / (K["div"] * (3 * dimension + 8)), 1, _MOST_COMPONENTS))
     membership = _split(rng, centred / np.sqrt(np.diag(spread)), weights, count)
-    for _ in range(steps):
+    for _ in range(K["steps"]):
         membership = membership[membership @ weights > 1e-4]
         moments = np.empty((len(membership), dimension + 1, dimension + 1))
         moments[:, rows, columns] = moments[:, columns, rows] = (membership * weights) @ monomials.T
@@ -97,12 +98,27 @@ def fit_mixture(
         support = (shares**2 / (membership @ weights**2))[:, None, None]
         variances = np.maximum(np.diagonal(scatter, axis1=1, axis2=2), 1e-8 * np.diag(spread))
         typical = np.diag(np.exp(normalised(np.log(support[:, 0, 0])) @ np.log(variances)))
-        scales = (scatter * support + typical) / support + 1e-12 * np.diag(np.diag(spread))
+        if K["pool"]:
+            corr = np.einsum(
+                "k,kij->ij",
+                normalised(np.log(support[:, 0, 0])),
+                scatter / np.sqrt(variances[:, :, None] * variances[:, None, :]),
+            )
+            typical = (
+                np.sqrt(np.diag(typical))[:, None]
+                * (0.9 * corr + 0.1 * np.eye(dimension))
+                * np.sqrt(np.diag(typical))
+            )
+        scales = scatter + K["pc"] * typical / support + 1e-12 * np.diag(np.diag(spread))
         mixture = StudentMixture(shares / shares.sum(), means + origin, scales)
         heights = mixture._log_heights - mixture._distances(monomials, origin) / 2
         membership = np.exp(np.maximum(heights - heights.max(axis=0), -60))
         membership /= membership.sum(axis=0)
-    return mixture
+    return StudentMixture(
+        mixture.shares ** K["flat"] / np.sum(mixture.shares ** K["flat"]),
+        mixture.means,
+        mixture.scales * K["infl"],
+    )
 
 
 def _monomials(points: Floats) -> Floats:

@@ -39,7 +39,7 @@ def signal_of(model: Model, network: Network, prefix: str | None = None) -> Sign
             signal = signal_of(model, network)
         terms = tuple(replace(term, name=prefix + SCOPE_DIVIDER + term.name) for term in signal.terms)
         return replace(signal, terms=terms)
-    with _TakeSignal() as handler:
+    with (handler := _TakeSignal()):
         model(network)
     if handler.signal is None:
         raise InputError("Only models that end with gaussian_noise(network, signal) can be combined.")

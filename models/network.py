@@ -112,7 +112,7 @@ def make_network(
 
     whitening = np.zeros((len(names), len(bins)))
     for row, (name, band) in zip(whitening, bands.items(), strict=True):
-        power = _spectrum(given[name] or name)(np.arange(band.start, band.stop) / duration)
+        power = as_spectrum(given[name], name)(np.arange(band.start, band.stop) / duration)
         row[band.start - bins.start : band.stop - bins.start] = np.sqrt(4 / (duration * power))
     return Network(
         names=names,
@@ -128,10 +128,16 @@ def make_network(
     )
 
 
-def _spectrum(given: Spectrum | str) -> Spectrum:
+def as_spectrum(given: object, detector: str) -> Spectrum:
+    """A `SpectrumLike` as a `Spectrum`; None means the detector's own design curve."""
     if isinstance(given, Spectrum):
         return given
-    return Spectrum.white() if given.lower() == "white" else Spectrum.design(given)
+    if isinstance(name := detector if given is None else given, str):
+        return Spectrum.white() if name.lower() == "white" else Spectrum.design(name)
+    raise InputError(
+        f"{detector}: a {type(given).__name__} is not a spectrum. Write Spectrum(frequencies, psd), "
+        "or use read_spectrum for a file."
+    )
 
 
 def _check_times(duration: float, reference_time: float, start: float, window: float) -> None:

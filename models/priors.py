@@ -85,7 +85,7 @@ def with_priors(model: Model, priors: Mapping[str, Prior] | None = None, /, **na
 
     @wraps(model)
     def replaced(network: Network) -> Any:
-        with _ReplacePriors(replacements) as handler:
+        with (handler := _ReplacePriors(replacements)):
             result = model(network)
         for name, prior in replacements.items():
             if not any(matching_prior(site, {name: prior}) for site in handler.sites):

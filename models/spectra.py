@@ -21,6 +21,7 @@ _DESIGN_TABLES = {
     "ET": "LIGO-P1600143-v18-ET_D",
     "CE": "LIGO-P1600143-v18-CE",
 }
+SPECTRUM_NAMES = {"white", "design", *map(str.lower, _DESIGN_TABLES)}
 _DESIGN_OF_DETECTOR = {
     **dict.fromkeys(("H1", "L1", "I1"), "aLIGO"),
     **dict.fromkeys(("E1", "E2", "E3"), "ET"),
@@ -46,7 +47,7 @@ class Spectrum:
             raise InputError(f"{source}: needs two or more frequencies, and one value for each.")
         if not np.all(np.diff(frequencies) > 0):
             raise InputError(f"{source}: the frequencies do not increase.")
-        usable = psd[np.isfinite(psd) & (psd > 0)]
+        usable = psd[_usable(psd)]
         if not usable.size:
             raise InputError(f"{source}: no value is positive. (A PSD underflows to zero in float32.)")
         if (best := usable.min()) > _LARGEST_PSD:
@@ -85,6 +86,12 @@ class Spectrum:
             f"There is no design spectrum for {name!r}. Give a spectrum, or one of {', '.join(_DESIGN_TABLES)}."
         )
 
+    @property
+    def band(self) -> tuple[float, float]:
+        """The lowest and highest frequencies with a usable value."""
+        usable = self.frequencies[_usable(self.psd)]
+        return float(usable[0]), float(usable[-1])
+
     def __call__(self, frequencies: ArrayLike) -> NDArray[np.float64]:
         """The PSD at `frequencies`, all of which the table must cover with positive, finite values."""
         frequencies = np.asarray(frequencies, float)
@@ -94,7 +101,7 @@ class Spectrum:
                 f"{self.source} covers {first:g} to {last:g} Hz, but {frequencies.min():g} to "
                 f"{frequencies.max():g} Hz is needed. Narrow the band, or give a wider spectrum."
             )
-        unusable = ~(np.isfinite(self.psd) & (self.psd > 0))
+        unusable = ~_usable(self.psd)
         touched = np.interp(frequencies, self.frequencies, unusable.astype(float)) > 0
         if touched.any():
             raise InputError(
@@ -102,3 +109,7 @@ class Spectrum:
                 "inside the band. Narrow the band, or mend the spectrum."
             )
         return np.interp(frequencies, self.frequencies[~unusable], self.psd[~unusable])
+
+
+def _usable(psd: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return np.isfinite(psd) & (psd > 0)

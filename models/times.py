@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from gwodds.models.network import Network
 from gwodds.models.priors import base_name
 
@@ -21,3 +23,11 @@ def times_as_gps(values: Mapping[str, Any], network: Network) -> dict[str, Any]:
 def time_as_offset(time: float, reference_time: float) -> float:
     """Seconds from the reference time, given either that or a GPS time, which is always far larger."""
     return time - reference_time if time > 1e6 else time
+
+
+def times_as_offsets(priors: Mapping[str, Any], network: Network) -> dict[str, Any]:
+    """`priors`, with any time that is fixed at a GPS value counted from the reference time instead."""
+    return {
+        name: time_as_offset(prior, network.reference_time) if is_time(name) and np.isscalar(prior) else prior  # type: ignore[arg-type]
+        for name, prior in priors.items()
+    }

@@ -1,1 +1,49 @@
-"""gwodds."""
+"""The command line. Nothing heavy is imported until a command runs, so that --help is instant."""
+
+import sys
+import traceback
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from gwodds.cli.analyze import analyze
+from gwodds.cli.demo import demo
+from gwodds.cli.simulate import simulate
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+app = App(
+    name="gwodds",
+    help="Bayes factors and posteriors for gravitational-wave transients.",
+    default_parameter=Parameter(negative_iterable=(), negative_none=(), json_list=False),
+    result_action="return_value",
+)
+for command in (demo, analyze, simulate):
+    app.command(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        return _refuse(str(error))
+    except KeyboardInterrupt:
+        print("gwodds: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except Exception as error:
+        from gwodds.cli.model_names import MODEL_MODULE
+        from gwodds.models.errors import InputError
+
+        if isinstance(error, InputError):
+            return _refuse(str(error))
+        for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+            if frame.f_globals.get("__name__", "").startswith(MODEL_MODULE):
+                cause = str(error).partition("\n")[0]
+                return _refuse(f"{frame.f_code.co_filename}, line {line}: {type(error).__name__}: {cause}")
+        raise
+    return 0
+
+
+def _refuse(message: str) -> int:
+    print(f"gwodds: {message}", file=sys.stderr)
+    return BAD_INPUT

@@ -1,0 +1,5 @@
+"""``python -m gwodds``."""
+
+from gwodds.cli import main
+
+raise SystemExit(main())

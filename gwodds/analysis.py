@@ -1,0 +1,179 @@
+"""The main job: from strain and a time to odds, posteriors and a verdict."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from gwodds.conditioning import Conditioned, condition
+from gwodds.folder import AnalysisFolder
+from gwodds.inference import Odds, Result, compare, infer
+from gwodds.inference.checks import fits_segment
+from gwodds.inference.engine import check_settings, fingerprint
+from gwodds.inference.odds import SIGNAL_PRIOR_ODDS, Verdict, check_prior_odds
+from gwodds.inference.program import read_model
+from gwodds.inference.routes import Method
+from gwodds.io.files import PathLike
+from gwodds.models import Model, glitch, sine_gaussian
+from gwodds.models.errors import InputError
+from gwodds.models.network import SpectrumLike
+from gwodds.models.priors import Prior
+from gwodds.shared_priors import share_priors
+from gwodds.strain import as_strain
+from gwodds.summary import headline, summarize
+
+DURATIONS = (4.0, 8.0, 16.0, 32.0, 64.0)  # tried in turn; below 4 s, spectral lines are not resolved
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """Hypotheses weighed on one segment. `inputs` and `truth` are for the record and the plots."""
+
+    odds: Odds
+    conditioned: Conditioned
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    truth: Mapping[str, float] | None = None
+
+    @property
+    def results(self) -> dict[str, Result]:
+        return self.odds.results
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.odds.verdict
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.conditioned.notes)
+
+    def summary(self) -> dict[str, Any]:
+        """What ``summary.json`` holds."""
+        return summarize(self.odds, self.conditioned.data.network, self.notes, self.inputs)
+
+    def report(self) -> str:
+        """One self-contained HTML page."""
+        from gwodds.report import render_report  # matplotlib is slow to import
+
+        files = self.inputs.get("files", ())
+        return render_report(
+            self.odds,
+            headline=headline(self.odds),
+            notes=self.notes,
+            truth=self.truth,
+            inputs={file["role"]: f"{file['path']} (SHA-256 {file['sha256']})" for file in files},
+            spectra=self.conditioned.spectra,
+        )
+
+    def __repr__(self) -> str:
+        return "\n".join([headline(self.odds), *map(repr, self.results.values()), *self.notes])
+
+
+def analyze(
+    strains: Mapping[Any, Any],
+    time: float,
+    *,
+    models: Sequence[Model] | Mapping[str, Model] = (sine_gaussian, glitch),
+    priors: Mapping[str, Prior] | None = None,
+    psd: SpectrumLike | Mapping[str, SpectrumLike] = None,
+    duration: float | None = None,
+    f_min: float | Mapping[str, float] | None = None,
+    f_max: float | Mapping[str, float] | None = None,
+    window: float = 0.1,
+    prior_odds: float | Mapping[str, float] = SIGNAL_PRIOR_ODDS,
+    method: Method = "auto",
+    ess: int = 2000,
+    seed: int = 0,
+    out: PathLike | None = None,
+    report: bool = True,
+    overwrite: bool = False,
+    resume: bool = False,
+    inputs: Mapping[str, Any] | None = None,
+    truth: Mapping[str, float] | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Analysis:
+    """Does the strain hold a signal, a glitch or noise at GPS `time`?
+
+    This is `condition`, then `infer` for each model, then `compare`, which describe most arguments.
+
+    Args:
+        priors: Replace the named sites' priors in every model that has them.
+        duration: By default the shortest, from 4 s, that holds every signal that the priors allow.
+        out: A folder for each posterior as netCDF, ``summary.json`` and, with `report`, ``report.html``.
+        overwrite: Replace those files if they exist.
+        resume: Reuse the posteriors that an interrupted run of the same analysis left there.
+        inputs: A record to save with the results.
+        truth: Values to mark in the report's plots.
+    """
+    named = dict(models) if isinstance(models, Mapping) else {model.__name__: model for model in models}
+    if not named or len(named) < len(models):
+        raise InputError("Give one or more models with distinct names, or a mapping from names to models.")
+    check_settings(method, ess, seed)
+    check_prior_odds(prior_odds, named)
+    folder = None if out is None else AnalysisFolder(out, named, overwrite=overwrite, resume=resume)
+    show = progress or (lambda _: None)
+
+    show("conditioning")
+    prepare = partial(condition, strains, time, psd=psd, f_min=f_min, f_max=f_max, window=window)
+    conditioned, named = _condition_to_fit(prepare, named, priors or {}, duration, window)
+    data, results = conditioned.data, {}
+    if folder and resume:
+        for name, model in named.items():
+            run = fingerprint(read_model(model, data.network), data, method, ess, seed)
+            results[name] = folder.finished(name, run)
+    record = {"strain_sha256": _checksums(strains), **(inputs or {})}
+    for name, model in named.items():
+        if not results.get(name):
+            show(f"{name}: compiling")
+            told = partial(_prefixed, show, name)
+            results[name] = result = infer(
+                model, data, method=method, ess=ess, seed=seed, name=name, progress=told
+            )
+            if folder:
+                folder.keep(name, result, record)
+
+    finished = {name: result for name, result in results.items() if result}
+    analysis = Analysis(compare(finished, prior_odds), conditioned, record, truth)
+    if folder:
+        folder.write_summary(analysis.summary())
+        if report:
+            show("writing the report")
+            folder.write_report(analysis.report())
+    return analysis
+
+
+def _prefixed(show: Callable[[str], None], name: str, text: str) -> None:
+    show(f"{name}: {text}")
+
+
+def _checksums(strains: Mapping[Any, Any]) -> dict[str, str]:
+    return {
+        getattr(detector, "name", detector): hashlib.sha256(as_strain(strain).values.data).hexdigest()
+        for detector, strain in strains.items()
+    }
+
+
+def _condition_to_fit(
+    prepare: Callable[..., Conditioned],
+    models: Mapping[str, Model],
+    priors: Mapping[str, Prior],
+    duration: float | None,
+    window: float,
+) -> tuple[Conditioned, dict[str, Model]]:
+    """The shortest segment that holds the models' signals, and the models with their priors replaced."""
+    candidates = [option for option in DURATIONS if option > 4 * window] or DURATIONS[-1:]
+    for candidate in candidates if duration is None else [duration]:
+        conditioned = prepare(duration=candidate)
+        network = conditioned.data.network
+        replaced = share_priors(models, priors, network)
+        too_long = [
+            name
+            for name, model in replaced.items()
+            if not fits_segment(read_model(model, network), network, conditioned.flat)
+        ]
+        if not too_long:
+            return conditioned, replaced
+    raise InputError(
+        f"{too_long[0]}: its prior has signals that do not fit in the {candidate:g} s segment. "
+        "Give a longer duration and more strain around the time, or narrow the prior."
+    )

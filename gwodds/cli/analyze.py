@@ -1,0 +1,106 @@
+"""``gwodds analyze``."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from gwodds.cli.display import progress, show_analysis
+
+Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
+
+
+def analyze(
+    *,
+    strain: list[str],
+    time: str,
+    out: Path,
+    model: list[str] | None = None,
+    psd: list[str] | None = None,
+    asd: list[str] | None = None,
+    prior: list[str] | None = None,
+    window: float = 0.1,
+    prior_odds: float | None = None,
+    duration: float | None = None,
+    f_min: list[str] | None = None,
+    f_max: list[str] | None = None,
+    channel: list[str] | None = None,
+    start: list[str] | None = None,
+    sample_rate: list[str] | None = None,
+    site: list[str] | None = None,
+    method: Literal["auto", "exact", "collapsed", "nested", "nuts"] = "auto",
+    ess: int = 2000,
+    seed: int = 0,
+    report: bool = True,
+    overwrite: Flag = False,
+    resume: Flag = False,
+) -> None:
+    """Say whether strain holds a signal, a glitch or noise at a time, and what the signal was.
+
+    Args:
+        strain: H1=FILE, once for each detector or file: HDF5, GWF or text.
+        time: GPS seconds, or a UTC date.
+        out: The folder for summary.json, the posteriors and report.html.
+        model: A name, FILE.py:FUNCTION, or a sum A+B; repeat to compare. By default sine_gaussian and glitch.
+        psd: H1=FILE, or a design curve's name. By default it is estimated from the strain.
+        asd: H1=FILE, for an amplitude spectral density.
+        prior: Such as 'frequency=Uniform(40, 500)' or 'Q=9', for every model with that parameter.
+        window: Half-width of the arrival-time prior, in seconds.
+        prior_odds: Of a signal against Gaussian noise. By default 1e-5.
+        duration: Of the segment, in seconds. By default, what the priors need.
+        f_min: Hz, or V1=Hz. By default 20.
+        f_max: Hz, or V1=Hz. By default 1024.
+        channel: H1=NAME, for a file with several channels.
+        start: H1=GPS, for a text file that does not give its start.
+        sample_rate: Hz, or H1=Hz, for a text file that does not give it.
+        site: A detector of your own: NAME=LATITUDE,LONGITUDE,X_AZIMUTH,Y_AZIMUTH, in degrees.
+        method: By default the fastest that suits each model.
+        ess: The number of effective posterior draws to reach.
+        seed: The same seed gives the same result.
+        report: Write report.html.
+        overwrite: Replace earlier results in the folder.
+        resume: Keep the models that an interrupted run finished.
+    """
+    with progress() as show:
+        import gwodds
+        from gwodds.analysis import DURATIONS
+        from gwodds.cli.inputs import Inputs, by_detector, parsed
+        from gwodds.cli.model_names import find_models, parse_priors
+        from gwodds.conditioning import needed_span
+        from gwodds.inference.odds import SIGNAL_PRIOR_ODDS
+        from gwodds.io import parse_time
+
+        run = gwodds.analyze
+        gps = parsed("--time", time, parse_time)
+        models = find_models(model or ["sine_gaussian", "glitch"])
+        priors = parse_priors("--prior", prior or [], gps)
+        show("reading")
+        inputs = Inputs(site or [])
+        span = needed_span(gps, DURATIONS[-1] if duration is None else duration, estimating=True)
+        strains = inputs.strains(
+            strain, span, channel=channel or [], start=start or [], sample_rate=sample_rate or []
+        )
+        names = [detector.name for detector in strains]
+        spectra = inputs.spectra(names, psd=psd or [], asd=asd or [])
+        analysis = run(
+            strains,
+            gps,
+            models=models,
+            priors=priors,
+            psd=spectra,
+            duration=duration,
+            f_min=by_detector("--f-min", f_min or [], names, float),
+            f_max=by_detector("--f-max", f_max or [], names, float),
+            window=window,
+            prior_odds=SIGNAL_PRIOR_ODDS if prior_odds is None else prior_odds,
+            method=method,
+            ess=ess,
+            seed=seed,
+            out=out,
+            report=report,
+            overwrite=overwrite,
+            resume=resume,
+            inputs={"files": inputs.files},
+            progress=show,
+        )
+    show_analysis(analysis, out)

@@ -1,0 +1,109 @@
+"""What a command shows: progress on standard error, and the verdict on standard output."""
+
+import math
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gwodds.analysis import Analysis
+    from gwodds.inference.result import Interval
+
+_SECONDS_BETWEEN_LINES = 5.0
+_MOST_PARAMETERS = 16
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """A spinner on a terminal; elsewhere a line every few seconds, which suits a log."""
+    from rich.console import Console
+    from rich.text import Text
+
+    console, last = Console(stderr=True), time.monotonic()
+
+    def log(text: str) -> None:
+        nonlocal last
+        if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+            print(text, file=sys.stderr, flush=True)
+            last = time.monotonic()
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*NOT CONVERGED")  # the verdict says so
+        if not console.is_terminal:
+            yield log
+            return
+        with console.status("starting", refresh_per_second=6) as status:
+            yield lambda text: status.update(Text(text))
+
+
+def show_analysis(analysis: "Analysis", out: Path) -> None:
+    from gwodds.summary import headline
+
+    odds = analysis.odds
+    lines = [f"Verdict: {analysis.verdict}. {headline(odds)}", ""]
+    width = (
+        max(len(name) for result in odds.results.values() for name in (result.model, "model", *result.parts))
+        + 4
+    )
+    lines.append(f"{'model':<{width}}{'ln B against noise':>20}{'prior odds':>12}   method")
+    for name, result in odds.results.items():
+        method = (
+            f"{result.method}, {result.ess:,.0f} effective draws" if result.converged else "NOT CONVERGED"
+        )
+        if result.log_bayes_factor_source != result.method:
+            method += f" (ln B by {result.log_bayes_factor_source})"
+        evidence = _evidence(result.log_bayes_factor, result.log_bayes_factor_error)
+        lines.append(f"{name:<{width}}{evidence:>20}{odds.prior_odds.get(name, 1):>12.3g}   {method}")
+        for piece, part in result.parts.items():
+            evidence = _evidence(
+                part.log_bayes_factor, part.log_bayes_factor_error if result.converged else math.nan
+            )
+            lines.append(f"{'  ' + piece:<{width}}{evidence:>20}")
+
+    best = max(odds.probabilities, key=odds.probabilities.__getitem__)
+    if (
+        best in odds.results
+        and odds.results[best].converged
+        and (intervals := odds.results[best].intervals())
+    ):
+        absent = tuple(
+            f"{name}." for name, part in odds.results[best].parts.items() if part.probability < 0.5
+        )
+        shown = [name for name in intervals if not (name.startswith(absent) or name.endswith(".present"))]
+        lines += ["", f"{best}: median [5%, 95%]"]
+        lines += [
+            f"  {name:<{max(map(len, shown))}}  {_interval(intervals[name])}"
+            for name in shown[:_MOST_PARAMETERS]
+        ]
+
+    notes = analysis.notes
+    for name, result in odds.results.items():
+        slow = result.log_bayes_factor_source == "nested" and "factor" in result.reason
+        remarks = [
+            *result.problems,
+            *result.notes,
+            *([f"nested sampling ran because {result.reason}."] * slow),
+        ]
+        notes += [f"{name}: {remark}" for remark in remarks]
+    lines += ["", *(f"Note: {note}" for note in notes)] if notes else []
+    report = out / "report.html"
+    print("\n".join([*lines, "", f"Written: {report if report.exists() else out / 'summary.json'}"]))
+
+
+def _evidence(value: float, error: float) -> str:
+    return f"{value:.2f} +- {error:.2f}" if math.isfinite(error) else f"{value:.1f} +- ?   "
+
+
+def _interval(interval: "Interval") -> str:
+    """Enough digits to tell the three numbers apart."""
+    size, spread = max(map(abs, interval)), interval.upper - interval.lower
+    digits = (
+        3
+        if spread == 0
+        else min(15, max(3, 2 + math.floor(math.log10(size)) - math.floor(math.log10(spread))))
+    )
+    return "{:.{digits}g} [{:.{digits}g}, {:.{digits}g}]".format(*interval, digits=digits)

@@ -1,0 +1,116 @@
+"""Detectors, strain files and spectra as they are typed on the command line."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from gwodds.io import parse_time, read_spectrum, read_strain
+from gwodds.models.detectors import Detector, find_detectors
+from gwodds.models.errors import InputError
+from gwodds.models.network import as_spectrum
+from gwodds.models.spectra import SPECTRUM_NAMES, Spectrum
+from gwodds.results import checksum
+from gwodds.strain import Strain
+
+
+def split_label(text: str) -> tuple[str | None, str]:
+    """``H1=value`` as its two parts; a bare value has no label."""
+    label, equals, value = text.partition("=")
+    return (label.strip().upper(), value) if equals and label.strip().isalnum() else (None, text)
+
+
+def by_detector[T](
+    option: str, texts: Sequence[str], names: Iterable[str], convert: Callable[[str], T]
+) -> dict[str, T]:
+    """Values by detector. One with no label is for every detector that has none of its own."""
+    given: dict[str | None, T] = {}
+    names = list(names)
+    for label, value in map(split_label, texts):
+        if label is not None and label not in names:
+            raise InputError(f"{option} is given for {label}, which is not among {', '.join(names)}.")
+        if label in given:
+            raise InputError(f"{option} is given twice{f' for {label}' if label else ''}.")
+        given[label] = parsed(option, value, convert)
+    return {name: given[name if name in given else None] for name in names if name in given or None in given}
+
+
+def parsed[T](option: str, text: str, convert: Callable[[str], T]) -> T:
+    try:
+        return convert(text)
+    except InputError as error:
+        raise InputError(f"{option}: {error}") from None
+    except ValueError:
+        raise InputError(f"{option}: {text!r} is not a number.") from None
+
+
+@dataclass
+class Inputs:
+    """Reads what the options name, and keeps a record of the files."""
+
+    sites: Sequence[str] = ()
+    files: list[dict[str, str]] = field(default_factory=list)
+
+    def detectors(self, option: str, names: Iterable[str]) -> tuple[Detector, ...]:
+        own = {site.name: site for site in (parsed("--site", text, _site) for text in self.sites)}
+        return parsed(option, "", lambda _: find_detectors([own.get(name.upper(), name) for name in names]))
+
+    def strains(
+        self,
+        texts: Sequence[str],
+        span: tuple[float, float] | None,
+        *,
+        channel: Sequence[str],
+        start: Sequence[str],
+        sample_rate: Sequence[str],
+    ) -> dict[Detector, Strain]:
+        paths: dict[str, list[str]] = {}
+        for label, path in map(split_label, texts):
+            if not (label := label or read_strain(path, span=span).detector):
+                raise InputError(f"--strain: {path} does not name its detector. Write it like H1={path}.")
+            paths.setdefault(label, []).append(str(Path(path).expanduser()))
+        detectors = self.detectors("--strain", paths)
+        if len(detectors) > len(paths):
+            raise InputError("--strain: give each interferometer of ET its own file, as E1, E2 and E3.")
+        options: dict[str, dict[str, Any]] = {
+            "channel": by_detector("--channel", channel, paths, str),
+            "start": by_detector("--start", start, paths, parse_time),
+            "sample_rate": by_detector("--sample-rate", sample_rate, paths, float),
+        }
+        strains = {}
+        for detector, (name, files) in zip(detectors, paths.items(), strict=True):
+            own = {option: values.get(name) for option, values in options.items()}
+            strains[detector] = read_strain(files, name, span=span, **own)
+            for number, file in enumerate(files, 1):
+                self._record(f"{name} strain{f' {number}' if len(files) > 1 else ''}", file)
+        return strains
+
+    def spectra(self, names: Sequence[str], *, psd: Sequence[str], asd: Sequence[str]) -> dict[str, Spectrum]:
+        """Files, or the names of design curves."""
+        spectra = {}
+        kinds: dict[Literal["psd", "asd"], Sequence[str]] = {"psd": psd, "asd": asd}
+        for kind, texts in kinds.items():
+            for name, text in by_detector(f"--{kind}", texts, names, str).items():
+                if name in spectra:
+                    raise InputError(f"{name} is given both --psd and --asd. Give one.")
+                if text.lower() in SPECTRUM_NAMES and not Path(text).exists():
+                    spectra[name] = as_spectrum(None if text.lower() == "design" else text, name)
+                else:
+                    spectra[name] = read_spectrum(path := Path(text).expanduser(), name, kind=kind)
+                    self._record(f"{name} {kind.upper()}", str(path))
+        return spectra
+
+    def _record(self, role: str, path: str) -> None:
+        self.files.append({"role": role, "path": path, "sha256": checksum(path)})
+
+
+def _site(text: str) -> Detector:
+    name, numbers = split_label(text)
+    values = numbers.split(",")
+    if name is None or len(values) != 4:
+        raise InputError("write it as NAME=LATITUDE,LONGITUDE,X_AZIMUTH,Y_AZIMUTH, in degrees.")
+    latitude, longitude, x_azimuth, y_azimuth = (math.radians(float(value)) for value in values)
+    if not abs(latitude) <= math.pi / 2:
+        raise InputError(f"the latitude of {name} must lie between -90 and 90 degrees.")
+    return Detector(name, latitude=latitude, longitude=longitude, x_azimuth=x_azimuth, y_azimuth=y_azimuth)

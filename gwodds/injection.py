@@ -1,0 +1,157 @@
+"""Simulations as time series: whole strain, or signals added to real strain."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gwodds.inference.checks import require_fit
+from gwodds.inference.program import read_model
+from gwodds.models.data import to_time_domain
+from gwodds.models.detectors import Detector, find_detectors
+from gwodds.models.errors import InputError
+from gwodds.models.network import Network, SpectrumLike, as_spectrum, make_network, per_detector
+from gwodds.models.noise import Model
+from gwodds.models.priors import with_priors
+from gwodds.models.times import times_as_offsets
+from gwodds.simulation import Simulation, simulate
+from gwodds.strain import Strain, as_strain, check_label, gps_range
+
+LOWEST_FREQUENCY = 10.0  # below the analysis band, so that its edge is no edge of the noise
+_BATCH_SAMPLES = 2**24
+_LONGEST_INJECTION = 128.0  # seconds
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One simulation's strain, by detector, and the parameters that made it. Times are GPS."""
+
+    strains: dict[str, Strain]
+    parameters: dict[str, Any]
+    snr: dict[str, float] | None  # optimal; unknown for real noise
+
+
+def simulate_strain(
+    model: Model,
+    detectors: str | Iterable[str | Detector] = ("H1", "L1", "V1"),
+    *,
+    time: float = 1126259462.0,
+    duration: float = 32.0,
+    sample_rate: float = 4096.0,
+    psd: SpectrumLike | Mapping[str, SpectrumLike] = None,
+    window: float = 0.1,
+    trials: int = 1,
+    seed: int = 0,
+    values: Mapping[str, Any] | None = None,
+    noise: bool = True,
+) -> Iterator[Trial]:
+    """Time series of `model` at GPS `time`, in simulated noise or in none, one trial at a time.
+
+    They start on a whole second, about `duration` / 2 before `time`, and hold 10 Hz up to the Nyquist
+    frequency, as far as each spectrum goes. `make_network` and `simulate` describe the other arguments.
+    """
+    sites = find_detectors(detectors)
+    if not (duration > 0 and sample_rate > 0 and float(duration * sample_rate).is_integer()):
+        raise InputError(f"{duration:g} s at {sample_rate:g} Hz is not a positive, whole number of samples.")
+    given: dict[str, Any] = per_detector(psd, [site.name for site in sites], None, "A spectrum")
+    spectra = {name: as_spectrum(spectrum, name) for name, spectrum in given.items()}
+    start = time - duration / 2
+    start = round(start) if duration >= 8 and math.isfinite(start) else start
+    network = make_network(
+        sites,
+        psd=spectra,
+        duration=duration,
+        f_min={name: max(LOWEST_FREQUENCY, spectrum.band[0]) for name, spectrum in spectra.items()},
+        f_max={name: min(sample_rate / 2, spectrum.band[1]) for name, spectrum in spectra.items()},
+        reference_time=time,
+        start=start - time,
+        window=window,
+    )
+    for simulation, index, strain in _trials(model, network, trials, seed, values, noise):
+        series = to_time_domain(network, strain, sample_rate)
+        yield Trial(
+            {
+                name: Strain(row, start, sample_rate, name, f"the simulated {name} strain")
+                for name, row in zip(network.names, series, strict=True)
+            },
+            simulation.truth(index),
+            dict(zip(network.names, simulation.snr[index].tolist(), strict=True)),
+        )
+
+
+def inject(
+    model: Model,
+    strains: Mapping[Any, Any],
+    time: float,
+    *,
+    window: float = 0.1,
+    trials: int = 1,
+    seed: int = 0,
+    values: Mapping[str, Any] | None = None,
+) -> Iterator[Trial]:
+    """Copies of real `strains` with `model`'s signal added at GPS `time`, one trial at a time."""
+    sites = find_detectors(list(strains))
+    series = {site.name: as_strain(strain) for site, strain in zip(sites, strains.values(), strict=True)}
+    for name, strain in series.items():
+        check_label(name, strain.detector, strain.source)
+        if not strain.start + 1 <= time - window < time + window <= strain.end - 1:
+            raise InputError(
+                f"{strain.source} covers {gps_range(strain.start, strain.end)}, and an injection at "
+                f"{time} needs a second on each side of its window. Check the time."
+            )
+    before = min(_LONGEST_INJECTION - 4, *(time - strain.start for strain in series.values()))
+    after = min(4 + window, *(strain.end - time for strain in series.values()))
+    network = make_network(
+        sites,
+        psd="white",
+        duration=math.floor(before + after),
+        f_min=LOWEST_FREQUENCY,
+        f_max={name: strain.sample_rate / 2 for name, strain in series.items()},
+        reference_time=time,
+        start=after - math.floor(before + after),
+        window=window,
+    )
+    for simulation, index, spectra in _trials(model, network, trials, seed, values, noise=False):
+        injected = {
+            name: _add(series[name], name, network, row)
+            for name, row in zip(network.names, spectra, strict=True)
+        }
+        yield Trial(injected, simulation.truth(index), None)
+
+
+def _trials(
+    model: Model, network: Network, trials: int, seed: int, values: Mapping[str, Any] | None, noise: bool
+) -> Iterator[tuple[Simulation, int, NDArray[np.complex128]]]:
+    """Each trial's Fourier-transformed strain [detector, bin], made in batches so that memory stays flat."""
+    if trials < 1:
+        raise InputError(f"The number of trials must be 1 or more, not {trials}.")
+    require_fit(read_model(with_priors(model, times_as_offsets(values or {}, network)), network), network)
+    size = max(1, _BATCH_SAMPLES // (2 * network.whitening.size))
+    colour = np.divide(
+        1, network.whitening, out=np.zeros_like(network.whitening), where=network.whitening > 0
+    )
+    for first in range(0, trials, size):
+        count = min(size, trials - first)
+        simulation = simulate(
+            model, network, trials=count, seed=seed, values=values, noise=noise, first_trial=first
+        )
+        for index in range(count):
+            yield simulation, index, simulation.whitened[index] * colour
+
+
+def _add(strain: Strain, name: str, network: Network, spectrum: NDArray[np.complex128]) -> Strain:
+    """Add a signal on the strain's own samples, whatever their rate and offset."""
+    rate, lead = strain.sample_rate, network.reference_time - strain.start
+    if not (samples := network.duration * rate).is_integer():
+        raise InputError(
+            f"{strain.source}: injection needs a whole number of samples a second, not {rate:g}."
+        )
+    first = min(max(round((lead + network.start) * rate), 0), len(strain.values) - int(samples))
+    kept = min(network.bins.stop, math.ceil(samples / 2))
+    grid = replace(network, start=first / rate - lead, bins=range(network.bins.start, kept))
+    values = strain.values.copy()
+    values[first : first + int(samples)] += to_time_domain(grid, spectrum[: len(grid.bins)], rate)
+    return Strain(values, strain.start, rate, name, strain.source)

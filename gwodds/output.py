@@ -1,0 +1,59 @@
+"""Writing results so that nothing on disk is lost: no overwriting unasked, and no half-written file."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from gwodds.models.errors import InputError
+
+SUMMARY = "summary.json"
+
+
+def require_free(paths: Iterable[Path]) -> None:
+    """Refuse, before any work, if a file that is to be written is already there."""
+    for path in paths:
+        if os.path.lexists(path):
+            raise InputError(
+                f"{path} already exists. Choose another place, or ask to overwrite (--overwrite)."
+            )
+
+
+def require_writable(folder: Path) -> None:
+    """Refuse, before any work and without making it, a folder that could not be written to."""
+    with _explained(folder):
+        nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+        TemporaryDirectory(dir=nearest, prefix=".writing-").cleanup()
+
+
+def make_folder(folder: Path) -> None:
+    with _explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+
+
+def write_json(path: Path, content: Any, *, overwrite: bool) -> None:
+    with writing(path, overwrite=overwrite) as draft:
+        draft.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+
+
+@contextmanager
+def writing(path: Path, *, overwrite: bool) -> Iterator[Path]:
+    """Yield a scratch path with the same name, which becomes `path` only once it is whole."""
+    if not overwrite:
+        require_free([path])
+    with _explained(path), TemporaryDirectory(dir=path.parent, prefix=".writing-") as scratch:
+        yield (draft := Path(scratch, path.name))
+        if not overwrite:
+            require_free([path])
+        draft.replace(path)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from error

@@ -1,0 +1,88 @@
+"""An analysis in brief: as a sentence for people, and as plain data for programs."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gwodds.inference.odds import VERDICT_PROBABILITY, Odds
+from gwodds.inference.result import Kind, Result
+from gwodds.models.network import Network
+from gwodds.results import FORMAT_VERSION, versions
+
+_NOUNS: dict[Kind, str] = {"signal": "a signal", "glitch": "a glitch", "noise": "Gaussian noise"}
+
+
+def headline(odds: Odds) -> str:
+    """The verdict's grounds, in a sentence or two."""
+    if stuck := [name for name, result in odds.results.items() if not result.converged]:
+        return f"No verdict, because {' and '.join(stuck)} did not converge."
+    probabilities = odds.kind_probabilities
+    ranked = sorted(probabilities, key=probabilities.__getitem__, reverse=True)
+    if odds.verdict == "unclear":
+        shares = ", ".join(f"{_NOUNS[kind]} {probabilities[kind]:.0%}" for kind in ranked)
+        text = f"Nothing reaches {VERDICT_PROBABILITY:.0%} probability: {shares}."
+    else:
+        ratios = [
+            f"{_ratio(odds.log_kind_odds(ranked[0], kind))} to 1 over {_NOUNS[kind]}" for kind in ranked[1:]
+        ]
+        text = f"The odds favour {_NOUNS[ranked[0]]}{' by ' if ratios else ''}{' and '.join(ratios)}."
+    return text + "".join(
+        f" No {kind} hypothesis was tested." for kind in _NOUNS if kind not in probabilities
+    )
+
+
+def _ratio(log_odds: float) -> str:
+    decades = log_odds / math.log(10)
+    return f"{float(f'{10**decades:.2g}'):,.0f}" if decades < 6 else f"10^{decades:.0f}"
+
+
+def summarize(
+    odds: Odds, network: Network, notes: Sequence[str], inputs: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Every ln B is against Gaussian noise. What is unknown is None, so that the JSON is strict."""
+
+    def prior_odds(kind: Kind) -> float:
+        return math.fsum(value for name, value in odds.prior_odds.items() if odds.results[name].kind == kind)
+
+    probabilities = odds.probabilities
+    return {
+        "format_version": FORMAT_VERSION,
+        "verdict": odds.verdict,
+        "headline": headline(odds),
+        "prior_odds": prior_odds("signal"),
+        "glitch_prior_odds": prior_odds("glitch"),
+        "probabilities": odds.kind_probabilities,
+        "time": network.reference_time,
+        "window": network.window,
+        "duration": network.duration,
+        "detectors": list(network.names),
+        "models": {
+            name: {"prior_odds": odds.prior_odds.get(name, 1.0), "probability": probabilities.get(name)}
+            | _describe(result)
+            for name, result in odds.results.items()
+        },
+        "notes": list(notes),
+        "inputs": dict(inputs),
+        "versions": versions(),
+    }
+
+
+def _describe(result: Result) -> dict[str, Any]:
+    error = result.log_bayes_factor_error
+    return {
+        "kind": result.kind,
+        "log_bayes_factor": result.log_bayes_factor,
+        "log_bayes_factor_error": error if math.isfinite(error) else None,
+        "log_bayes_factor_source": result.log_bayes_factor_source,
+        "ess": result.ess,
+        "converged": result.converged,
+        "problems": result.problems,
+        "method": result.method,
+        "reason": result.reason,
+        "seed": int(result.tree.attrs["seed"]),
+        "parts": {name: part._asdict() for name, part in result.parts.items()},
+        "parameters": {name: interval._asdict() for name, interval in result.intervals().items()},
+        "priors": result.priors,
+        "diagnostics": result.diagnostics,
+        "notes": result.notes,
+    }
