@@ -40,6 +40,12 @@ class Estimate:
     diagnostics: dict[str, float] = field(default_factory=dict)
 
 
+def too_few_draws(size: float, request: Request, spent: int) -> tuple[str, ...]:
+    return (f"only {size:.0f} effective draws of {request.ess} after {spent:,} waveforms",) * (
+        size < request.ess
+    )
+
+
 def evaluate(integrand: Integrand, positions: Floats, variates: Floats) -> Point:
     """The collapsed integrand at many positions: a `Point` of arrays [position, set of variates]."""
     points: Point = in_batches(partial(_evaluate, integrand), BATCH, positions, variates)

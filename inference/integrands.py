@@ -1,6 +1,7 @@
 """The functions on the unit cube that the samplers integrate: a plain likelihood, or a collapsed one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -14,7 +15,6 @@ from gwodds.inference.filtering import Quadratic, quadratic_form
 from gwodds.inference.program import Program
 from gwodds.inference.roles import Roles
 from gwodds.models.network import Network
-from gwodds.models.signal import Term
 
 
 # On a CPU one waveform at a time stays in the cache, and is faster than a batch of them.
@@ -44,6 +44,7 @@ class PlainIntegrand:
     strain: Any
 
     variates = 0
+    angles = ()
 
     @property
     def columns(self) -> tuple[int, ...]:
@@ -84,6 +85,17 @@ class FactoredIntegrand:
         return tuple(column for column in self.columns if column not in conditional)
 
     @property
+    def angles(self) -> set[int]:
+        """The columns along which posteriors break into modes: the sky's, and the orientation's."""
+        columns: set[int] = set()
+        for roles in self.roles:
+            needs: Any = self.program.provenance.signal.terms[roles.term]  # type: ignore[union-attr]
+            columns |= set(self.program.columns((needs.arrival | needs.coefficient) - needs.basis))
+            # With no phase to absorb it, the carrier puts fringes in the arrival time too.
+            columns -= {roles.time if roles.phase else None, roles.amplitude and roles.amplitude.column}
+        return columns
+
+    @property
     def variates(self) -> int:
         """How many uniform variates one set of conditional draws takes."""
         return sum(roles.variates for roles in self.roles)
@@ -115,23 +127,33 @@ class FactoredIntegrand:
                 rotated = rotate(jnp, chart.rotation, *(unit[column] for column in roles.sky))
                 unit = _moved(unit, dict(zip(roles.sky, rotated, strict=True)))
             if roles.time is not None and len(chart.lag) > 1:
-                shift = chart.time_shift(self._terms(_moved(unit, {roles.time: 0.5}))[index].arrival)
+                shift = chart.time_shift(self._of_terms("arrival", _moved(unit, {roles.time: 0.5}))[index])
                 unit = _moved(unit, {roles.time: jnp.clip((unit[roles.time] - shift) % 1, TINY, 1 - TINY)})
         return unit
 
-    def _terms(self, unit: Unit) -> list[Term]:
-        terms = self.program.run(unit, self.network).signal.terms  # type: ignore[union-attr]
-        return [terms[roles.term] for roles in self.roles]
+    def _of_terms(self, name: str, unit: Unit) -> list[Array]:
+        picked: list[Array] = self.program.pick(
+            name, tuple(roles.term for roles in self.roles), unit, self.network
+        )
+        return picked
 
     def _form(self, unit: Unit) -> Quadratic:
-        return quadratic_form(self._terms(unit), self.network, self.filtered)
+        terms: Any = self.program.provenance.signal.terms  # type: ignore[union-attr]
+        factors = zip(self.roles, self._of_terms("basis", unit), self._of_terms("arrival", unit), strict=True)
+        placed = [
+            replace(terms[roles.term], basis=basis, arrival=arrival) for roles, basis, arrival in factors
+        ]
+        return quadratic_form(placed, self.network, self.filtered)
 
     def _coefficients(self, unit: Unit, only: int | None = None) -> Array:
         """All the terms' coefficients, flattened; or just one term's, with zeros for the rest."""
+        factors = zip(self._of_terms("present", unit), self._of_terms("coefficient", unit), strict=True)
         return jnp.concatenate(
             [
-                jnp.where(term.present & (only in (None, index)), term.coefficient.ravel(), 0)
-                for index, term in enumerate(self._terms(unit))
+                jnp.where(present, coefficient.ravel(), 0)
+                if only in (None, index)
+                else np.zeros(coefficient.size)
+                for index, (present, coefficient) in enumerate(factors)
             ]
         )
 
@@ -189,9 +211,10 @@ class FactoredIntegrand:
         roles, log_density = self.roles[index], jnp.zeros(())
         if polarization := roles.polarization:
             row = jnp.stack([next(variates) for _ in range(4)])
+            right, left = responses
             angle, ellipticity, log_density = conditionals.draw_polarization(
-                row, form, *responses, polarization
-            )  # type: ignore[call-arg,arg-type]
+                row, form, right, left, polarization
+            )
             unit = _moved(unit, {polarization.angle: angle, polarization.ellipticity: ellipticity})
         if roles.linear_angle is not None:
             row = jnp.stack([next(variates), next(variates)])
@@ -203,16 +226,13 @@ class FactoredIntegrand:
         if amplitude := roles.amplitude:
             snr = jnp.sqrt(jnp.maximum(form.snr_squared(coefficients), 1e-200))
 
-            def value_at(coordinate: Array | float) -> Array:
-                return self.program.run(_moved(unit, {amplitude.column: coordinate}), self.network).values[
-                    amplitude.site
-                ]
+            def value_at(coordinate: Array) -> Any:
+                moved = _moved(unit, {amplitude.column: coordinate})
+                return self.program.pick("values", amplitude.site, moved, self.network)
 
             def unit_at(snrs: Array) -> Array:
-                values = middle * (snrs / snr) ** (1 / amplitude.power)
-                return jax.vmap(
-                    lambda value: self.program.run(unit, self.network, query=value).cdf[amplitude.site]
-                )(values)
+                cdf = partial(self.program.pick, "cdf", amplitude.site, unit, self.network)
+                return jax.vmap(cdf)(middle * (snrs / snr) ** (1 / amplitude.power))  # type: ignore[no-any-return]
 
             low, middle, high = jax.vmap(value_at)(np.array([1e-12, 0.5, 1 - 1e-12]))
             ends = snr * (jnp.stack([low, high]) / middle) ** amplitude.power

@@ -14,8 +14,7 @@ from blackjax.mcmc import slice as slice_sampling
 from blackjax.ns import adaptive, base, from_mcmc, nss, utils
 from jax import Array
 
-from gwodds.inference.chart import TINY
-from gwodds.inference.estimate import Estimate, Request, evaluate, require_numbers
+from gwodds.inference.estimate import Estimate, Request, evaluate, require_numbers, too_few_draws
 from gwodds.inference.integrands import Integrand, Point
 from gwodds.inference.weights import Floats, log_mean_exp, resample, size_after_resampling
 
@@ -66,15 +65,14 @@ def _run(rng: np.random.Generator, integrand: Integrand, request: Request, live:
     histories = np.asarray(utils.log_weights(key, run, shape=200))  # [point, simulated shrinkage]
     log_evidences = log_mean_exp(histories, axis=0) + np.log(len(histories))
     chosen = resample(rng, log_mean_exp(histories - log_evidences), request.draws)
-    if (size := size_after_resampling(chosen)) < request.ess and not problems:
-        problems.append(f"only {size:.0f} effective draws of {request.ess} after {spent:,} waveforms")
+    size = size_after_resampling(chosen)
     return Estimate(
         log_evidence=float(log_evidences.mean()),
         error=float(log_evidences.std()),
         draws=_points(integrand, np.asarray(run.particles.position)[chosen]),
         ess=size,
         evaluations=spent,
-        problems=tuple(problems),
+        problems=tuple(problems) or too_few_draws(size, request, spent),
         diagnostics={"live_points": live},
     )
 
@@ -101,28 +99,32 @@ def _fixed_bracket(key: Array, in_slice: Any, width: float, max_expansions: int)
     return left, left + _BRACKET, jnp.asarray(0), lambda _: jnp.asarray(True)
 
 
-@jax.jit
-def _step(integrand: Integrand, key: Array, state: Any) -> Any:
+def _move(integrand: Integrand, settings: dict[str, Array], key: Array, start: Any) -> Any:
+    """One slice step within the likelihood contour."""
+
     def log_prior(position: Array) -> Array:
         return jnp.where(jnp.all((position > 0) & (position < 1)), 0.0, -np.inf)
 
-    def log_likelihood(position: Array) -> Array:
+    def log_likelihood(position: Array) -> Any:
         def inside() -> Array:
-            point = integrand.collapsed(*_arguments(integrand, jnp.clip(position, TINY, 1 - TINY)))
-            return _strictly_ordered(point.log_weight[0], position)
+            return _strictly_ordered(
+                integrand.collapsed(*_arguments(integrand, position)).log_weight[0], position
+            )
 
-        return jax.lax.cond(log_prior(position) == 0, inside, lambda: jnp.asarray(-np.inf))  # type: ignore[no-any-return]
+        return jax.lax.cond(log_prior(position) == 0, inside, lambda: np.float64(-np.inf))
 
     particle = partial(base.init_state_strategy, logprior_fn=log_prior, loglikelihood_fn=log_likelihood)
-    move = nss.slice_constrained_step(
-        particle, slice_sampling.build_kernel(_fixed_bracket), nss.covariance_proposal
-    )
+    kernel = slice_sampling.build_kernel(_fixed_bracket)
+    return nss.slice_constrained_step(particle, kernel, nss.covariance_proposal)(key, start, **settings)
+
+
+@jax.jit
+def _step(integrand: Integrand, key: Array, state: Any) -> Any:
     live, dimension = state.particles.position.shape
+    # In a batch, every slice would shrink as many times as the slowest one.
+    move = jax.custom_batching.sequential_vmap(_move)
     kernel = from_mcmc.build_kernel(
-        # In a batch, every slice would shrink as many times as the slowest one.
-        lambda key, start, **settings: jax.custom_batching.sequential_vmap(partial(move, **settings))(
-            key, start
-        ),
+        lambda key, start, **settings: move(integrand, settings, key, start),
         max(_STEPS_PER_DIMENSION * dimension, 6),
         nss.live_covariance_factor,
         num_delete=live // 5,

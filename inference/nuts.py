@@ -16,17 +16,19 @@ from jax import Array
 from jax.scipy.special import ndtr
 from numpyro.diagnostics import effective_sample_size, split_gelman_rubin
 from numpyro.infer.hmc import hmc
+from numpyro.infer.util import ParamInfo
 from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from gwodds.inference.chart import TINY
 from gwodds.inference.estimate import CHAINS, Estimate, Request
 from gwodds.inference.integrands import Integrand, Point
-from gwodds.inference.student_mixture import DEGREES_OF_FREEDOM, fit_mixture
+from gwodds.inference.student_mixture import DEGREES_OF_FREEDOM, blend, fit_mixture
 from gwodds.inference.weights import Floats
 
 _WARM_UP, _KEPT = 100, 650  # transitions in one stretch of a chain
-_JUMPS = 12  # tried after each transition
-_TREE_DEPTH = 6
+_JUMPS = 32  # tried after each transition
+_TREE_DEPTH = 5
 _LARGEST_R_HAT = 1.01
 
 
@@ -41,8 +43,10 @@ def nuts_sample(
     if not integrand.columns:
         return pilot
     known = _probit(pilot.draws.position)
-    modes = fit_mixture(rng, known, np.zeros(len(known)))
+    patchy = np.isin(integrand.columns, list(integrand.angles))
+    modes = fit_mixture(rng, known, np.zeros(len(known)), patchy)
     inverse_mass = np.einsum("k,kij->ij", modes.shares, modes.scales)
+    modes = blend([modes, modes.widened(np.where(patchy, 2.5, 1.2))], [0.75, 0.25])
     advance = partial(_stretch, integrand, (modes.shares, modes.means, modes.factors), inverse_mass)
     here = known[:CHAINS] if start is None else _probit(start)
     stretches: list[Any] = []
@@ -55,8 +59,9 @@ def nuts_sample(
         here = _probit(points.position[:, -1])
         kept = np.linspace(0, steps.shape[1] - 1, request.draws // CHAINS).astype(int)
         draws = Point(*(leaf[:, kept] for leaf in points))
-        size = float(np.nan_to_num(effective_sample_size(draws.unit[..., integrand.columns])).min())
-        r_hat = float(split_gelman_rubin(draws.unit[..., integrand.columns]).max())
+        scores = _normal_scores(draws.unit[..., integrand.columns])
+        size = float(np.clip(np.nan_to_num(effective_sample_size(scores)).min(), 1, request.draws))
+        r_hat = float(split_gelman_rubin(scores).max())
         spent = pilot.evaluations + int(steps.sum() + _JUMPS * steps.size)
         request.progress(f"{spent:,} waveforms, {size:.0f} effective draws")
         mixed = size >= request.ess and r_hat <= _LARGEST_R_HAT and steps.size >= request.draws
@@ -73,6 +78,12 @@ def nuts_sample(
     )
 
 
+def _normal_scores(chains: Floats) -> Floats:
+    """Rank-normalised draws, as for ArviZ's bulk effective size (Vehtari et al., arXiv:1903.08008)."""
+    pooled = chains.reshape(-1, chains.shape[-1])
+    return _probit((rankdata(pooled, axis=0) - 0.5) / len(pooled)).reshape(chains.shape)
+
+
 def _probit(position: Floats) -> Floats:
     return np.asarray(ndtri(np.clip(position, 1e-12, 1 - 1e-12)))
 
@@ -84,6 +95,7 @@ def _stretch(integrand: Integrand, modes: Any, inverse_mass: Array, key: Array, 
         dist.Categorical(shares), dist.MultivariateStudentT(DEGREES_OF_FREEDOM, means, factors)
     )
 
+    @jax.jit
     def point(z: Array) -> Point:
         return integrand.exact(jnp.clip(ndtr(z), TINY, 1 - TINY))
 
@@ -91,28 +103,28 @@ def _stretch(integrand: Integrand, modes: Any, inverse_mass: Array, key: Array, 
         return jnp.sum(z**2) / 2 - point(z).log_likelihood  # type: ignore[no-any-return]
 
     def jump(current: Any, offer: Any) -> tuple[Any, Array]:
-        """A Metropolis step to an independent offer; both are (position, log weight)."""
+        """A Metropolis step to an independent offer."""
         z, log_density, threshold = offer
-        log_weight = -potential(z) - log_density
-        accept = log_weight - current[1] > threshold
-        return (jnp.where(accept, z, current[0]), jnp.where(accept, log_weight, current[1])), accept
+        there = point(z)
+        log_weight = there.log_likelihood - jnp.sum(z**2) / 2 - log_density
+        accept = (log_weight - current[0] > threshold) | (threshold == -np.inf)
+        return jax.tree.map(partial(jnp.where, accept), (log_weight, z, there), current), accept
 
     def transition(state: Any, key: Array) -> tuple[Any, Any]:
-        # The energy and gradient that a jump left stale are renewed here, so they compile only once.
-        energy, gradient = jax.value_and_grad(potential)(state.z)
+        energy, gradient = jax.value_and_grad(potential)(state.z)  # a jump leaves them stale
         state = nuts(state._replace(potential_energy=energy, z_grad=gradient))
         offer_key, accept_key = jax.random.split(key)
-        offers = jumps.sample(offer_key, (_JUMPS,))
-        log_densities = jumps.log_prob(jnp.vstack([state.z, offers]))
-        thresholds = -jax.random.exponential(accept_key, (_JUMPS,))
-        current = (state.z, -state.potential_energy - log_densities[0])
-        (z, _), accepted = jax.lax.scan(jump, current, (offers, log_densities[1:], thresholds))
-        return state._replace(z=z), (point(z), state.num_steps, state.diverging, accepted.mean())
+        # The first offer is where the chain stands, and is always taken: the likelihood then compiles once.
+        offers = jnp.vstack([state.z, jumps.sample(offer_key, (_JUMPS,))])
+        thresholds = -jax.random.exponential(accept_key, (len(offers),)).at[0].set(np.inf)
+        blank = (jnp.zeros(()), state.z, jax.tree.map(jnp.zeros_like, jax.eval_shape(point, state.z)))
+        (_, z, here), accepted = jax.lax.scan(jump, blank, (offers, jumps.log_prob(offers), thresholds))
+        return state._replace(z=z), (here, state.num_steps, state.diverging, accepted[1:].mean())
 
     initialise, nuts = hmc(potential, algo="NUTS")
     keys = jax.random.split(key, 1 + _WARM_UP + _KEPT)
     state = initialise(
-        start,
+        ParamInfo(start, jnp.zeros(()), jnp.zeros_like(start)),
         _WARM_UP,
         step_size=0.3,
         inverse_mass_matrix=inverse_mass,

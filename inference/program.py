@@ -14,6 +14,7 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 from jax import Array
+from jax.interpreters.partial_eval import dce_jaxpr
 from numpy.typing import NDArray
 from numpyro.ops.provenance import eval_provenance
 from numpyro.primitives import Messenger
@@ -156,6 +157,13 @@ class Program:
         result: Run = self._run(self._split(unit), network, strain, np.zeros(()) if query is None else query)
         return result
 
+    def pick(self, field: str, key: Any, unit: list[Array], network: Network, query: Any = None) -> Any:
+        """A site's entry in a field of `Run`, by its name; or a field of some terms, by their indices.
+
+        Dropping the rest of the model at once keeps it out of every later transformation, which saves seconds.
+        """
+        return _pick(self, field, key, unit, network, np.zeros(()) if query is None else query)
+
     def columns(self, names: Iterable[str]) -> tuple[int, ...]:
         return tuple(sorted(column for name in names for column in self.sites[name].columns))
 
@@ -193,6 +201,21 @@ class Description(NamedTuple):
 class Plain(NamedTuple):
     log_likelihood: NDArray[np.float64]
     whitened: NDArray[np.complex128]
+
+
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def _pick(program: Program, field: str, key: Any, unit: list[Array], network: Network, query: Array) -> Any:
+    def entry() -> Any:
+        run: Any = program.run(unit, network, query=query)
+        return (
+            getattr(run, field)[key]
+            if isinstance(key, str)
+            else [getattr(run.signal.terms[i], field) for i in key]
+        )
+
+    traced, shapes = jax.make_jaxpr(entry, return_shape=True)()
+    needed, _ = dce_jaxpr(traced.jaxpr, [True] * len(traced.out_avals), instantiate=True)
+    return jax.tree.unflatten(jax.tree.structure(shapes), jax.core.eval_jaxpr(needed, traced.consts))
 
 
 @partial(jax.jit, static_argnums=0)

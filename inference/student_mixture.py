@@ -1,17 +1,21 @@
 """Mixtures of multivariate Student-t densities, fitted to weighted points, for use as proposals."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
-from scipy.special import gammaln
+from numpy.typing import NDArray
 
-from gwodds.inference.weights import Floats, effective_size, log_mean_exp, normalised, resample
+from gwodds.inference.weights import Floats, resample
 
 DEGREES_OF_FREEDOM = 7
 _MOST_COMPONENTS = 64
-_MOST_POINTS = 6000
-K = dict(div=0.7, pc=0.5, pool=0, infl=1, steps=30, enough=15, first=8, stay=2.5, warm=1, ws=1, flat=1)
+_MOST_POINTS = 5000
+_STEPS = 8
+_PATCHY_EMPHASIS = 6
 
 
 @dataclass(frozen=True)
@@ -22,119 +26,169 @@ class StudentMixture:
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         component = rng.choice(len(self.shares), count, p=self.shares)
-        normal = rng.standard_normal((count, self.means.shape[1]))
-        stretch = np.sqrt(DEGREES_OF_FREEDOM / rng.chisquare(DEGREES_OF_FREEDOM, (count, 1)))
-        return np.asarray(
-            self.means[component] + stretch * np.einsum("nij,nj->ni", self.factors[component], normal)
+        steps = np.einsum(
+            "nij,nj->ni", self.factors[component], rng.standard_normal((count, self.means.shape[1]))
         )
+        stretch = np.sqrt(DEGREES_OF_FREEDOM / rng.chisquare(DEGREES_OF_FREEDOM, (count, 1)))
+        return np.asarray(self.means[component] + stretch * steps)
 
     def log_density(self, points: Floats) -> Floats:
         dimension, degrees = points.shape[1], DEGREES_OF_FREEDOM
-        constant = (
-            gammaln((degrees + dimension) / 2)
-            - gammaln(degrees / 2)
-            - dimension / 2 * np.log(degrees * np.pi)
-        )
-        parts = []
-        for chunk in np.array_split(points, -(-len(points) // 4096)):
-            tails = (
-                (degrees + dimension)
-                / 2
-                * np.log1p(self._distances(_monomials(chunk - self._origin)) / degrees)
-            )
-            parts.append(log_mean_exp(self._log_heights - tails, axis=0))
-        return np.asarray(np.concatenate(parts) + constant + np.log(len(self.shares)))
+        power, tallest = (degrees + dimension) / 2, self._log_heights.max()
+        constant = math.lgamma(power) - math.lgamma(degrees / 2) - dimension / 2 * math.log(degrees * np.pi)
+        forms, heights, sums = self._forms(self._centre) / degrees, np.exp(self._log_heights - tallest), []
+        for first in range(0, len(points), 512):  # small pieces stay in the cache
+            tails = forms @ _monomials(points[first : first + 512] - self._centre)
+            np.log1p(np.maximum(tails, 0, out=tails), out=tails)
+            sums.append(heights @ np.exp(np.multiply(tails, -power, out=tails), out=tails))
+        return np.asarray(np.log(np.concatenate(sums) + 1e-300) + tallest + constant)
+
+    def widened(self, factors: NDArray[Any]) -> "StudentMixture":
+        return replace(self, scales=self.scales * np.outer(factors, factors))
+
+    def crossed(self, other: "StudentMixture", own: NDArray[np.bool_]) -> "StudentMixture":
+        """These components in their `own` coordinates, times one that spans `other` in the rest."""
+        offsets = other.means - other._centre
+        scale = np.tensordot(other.shares, other.scales, 1) + (offsets.T * other.shares) @ offsets
+        scales = self.scales * np.outer(own, own) + scale * np.outer(~own, ~own)
+        return StudentMixture(self.shares, np.where(own, self.means, other._centre), scales)
 
     @cached_property
     def factors(self) -> Floats:
-        return np.linalg.cholesky(self.scales).astype(np.float64)
+        return np.asarray(np.linalg.cholesky(self.scales), float)
 
     @cached_property
-    def _origin(self) -> Floats:
+    def _centre(self) -> Floats:
         return self.shares @ self.means
 
     @cached_property
     def _log_heights(self) -> Floats:
         return np.asarray(
             np.log(self.shares) - np.log(np.diagonal(self.factors, axis1=1, axis2=2)).sum(axis=1)
-        )[:, None]
+        )
 
-    def _distances(self, monomials: Floats, origin: Floats | None = None) -> Floats:
-        """Squared Mahalanobis distances [component, point], as one matrix product."""
-        inverse = np.linalg.inv(self.factors)
-        offset = self.means - (self._origin if origin is None else origin)
-        whiten = np.concatenate([-inverse @ offset[..., None], inverse], axis=2)
-        form = whiten.swapaxes(1, 2) @ whiten
-        rows, columns = np.triu_indices(form.shape[1])
+    @cached_property
+    def _inverse_factors(self) -> Floats:
+        return np.asarray(np.linalg.inv(self.factors), float)
+
+    def _forms(self, origin: Floats) -> Floats:
+        """The matrix that takes points' monomials about `origin` to their squared Mahalanobis distances."""
+        inverse = self._inverse_factors
+        whiten = np.concatenate([inverse @ (origin - self.means)[..., None], inverse], axis=2)
+        rows, columns = _pairs(whiten.shape[2])
         return np.asarray(
-            np.maximum((form[:, rows, columns] * np.where(rows == columns, 1, 2)) @ monomials, 0)
+            (whiten.swapaxes(1, 2) @ whiten)[:, rows, columns] * np.where(rows == columns, 1, 2)
         )
 
 
-def fit_mixture(
-    rng: np.random.Generator, points: Floats, log_weights: Floats, steps: int = 12
-) -> StudentMixture:
-    """Fit by Gaussian expectation-maximisation, with as many components as the effective size supports."""
-    dimension, size = points.shape[1], effective_size(log_weights)
-    chosen, counts = np.unique(resample(rng, log_weights, _MOST_POINTS), return_counts=True)
-    points, weights = points[chosen], counts / _MOST_POINTS
-    size = min(size, 1 / np.sum(weights**2))
-    origin = weights @ points
-    centred = points - origin
-    spread = (centred.T * weights) @ centred + 1e-18 * np.eye(dimension)
-    monomials = _monomials(centred)
-    rows, columns = np.triu_indices(dimension + 1)
-
-    count = int(np.clip(size / (K["div"] * (3 * dimension + 8)), 1, _MOST_COMPONENTS))
-    membership = _split(rng, centred / np.sqrt(np.diag(spread)), weights, count)
-    for _ in range(K["steps"]):
-        membership = membership[membership @ weights > 1e-4]
-        moments = np.empty((len(membership), dimension + 1, dimension + 1))
-        moments[:, rows, columns] = moments[:, columns, rows] = (membership * weights) @ monomials.T
-        shares = moments[:, 0, 0]
-        means = moments[:, 0, 1:] / shares[:, None]
-        scatter = moments[:, 1:, 1:] / shares[:, None, None] - means[:, :, None] * means[:, None, :]
-        # A component that rests on few points borrows the typical width, so that it cannot collapse on them.
-        support = (shares**2 / (membership @ weights**2))[:, None, None]
-        variances = np.maximum(np.diagonal(scatter, axis1=1, axis2=2), 1e-8 * np.diag(spread))
-        typical = np.diag(np.exp(normalised(np.log(support[:, 0, 0])) @ np.log(variances)))
-        if K["pool"]:
-            corr = np.einsum(
-                "k,kij->ij",
-                normalised(np.log(support[:, 0, 0])),
-                scatter / np.sqrt(variances[:, :, None] * variances[:, None, :]),
-            )
-            typical = (
-                np.sqrt(np.diag(typical))[:, None]
-                * (0.9 * corr + 0.1 * np.eye(dimension))
-                * np.sqrt(np.diag(typical))
-            )
-        scales = scatter + K["pc"] * typical / support + 1e-12 * np.diag(np.diag(spread))
-        mixture = StudentMixture(shares / shares.sum(), means + origin, scales)
-        heights = mixture._log_heights - mixture._distances(monomials, origin) / 2
-        membership = np.exp(np.maximum(heights - heights.max(axis=0), -60))
-        membership /= membership.sum(axis=0)
+def blend(mixtures: Sequence[StudentMixture], shares: Sequence[float]) -> StudentMixture:
     return StudentMixture(
-        mixture.shares ** K["flat"] / np.sum(mixture.shares ** K["flat"]),
-        mixture.means,
-        mixture.scales * K["infl"],
+        np.concatenate([share * mixture.shares for mixture, share in zip(mixtures, shares, strict=True)]),
+        np.concatenate([mixture.means for mixture in mixtures]),
+        np.concatenate([mixture.scales for mixture in mixtures]),
     )
+
+
+def fit_mixture(
+    rng: np.random.Generator,
+    points: Floats,
+    log_weights: Floats,
+    patchy: NDArray[np.bool_],
+    size: float = np.inf,
+) -> StudentMixture:
+    """Fit by Gaussian expectation-maximisation, with as many components as the effective size supports.
+
+    `patchy` marks the coordinates in which modes are expected, and `size` caps the effective size.
+    """
+    dimension = points.shape[1]
+    chosen, counts = np.unique(
+        resample(rng, log_weights, int(min(_MOST_POINTS, 4 * size))), return_counts=True
+    )
+    weights = counts / counts.sum()
+    origin = weights @ points[chosen]
+    centred = points[chosen] - origin
+    spread, monomials = weights @ centred**2 + 1e-18, _monomials(centred)
+
+    size = min(size, 1 / np.sum(weights**2))
+    count = int(np.clip(size / (dimension + 4), 1, _MOST_COMPONENTS))
+    scaled = centred * np.where(patchy, _PATCHY_EMPHASIS, 1) / np.sqrt(spread)
+    membership = _split(rng, scaled, np.sqrt(weights), count)
+    for step in range(_STEPS):
+        shares, means, scales = _moments(membership[membership @ weights > 1e-4], weights, monomials, spread)
+        mixture = StudentMixture(shares, means + origin, scales)
+        if step + 1 < _STEPS:
+            heights = mixture._log_heights[:, None] - mixture._forms(origin) @ monomials / 2
+            membership = np.exp(np.maximum(heights - heights.max(axis=0), -60))
+            membership /= membership.sum(axis=0)
+    # A minor mode's share is poorly known, and too small a one costs far more than too large.
+    return replace(mixture, shares=shares**0.6 / np.sum(shares**0.6))
+
+
+def fit_either_way(
+    rng: np.random.Generator,
+    points: Floats,
+    log_weights: Floats,
+    patchy: NDArray[np.bool_],
+    size: float = np.inf,
+) -> tuple[StudentMixture, NDArray[np.bool_]]:
+    """The better fit, and its `patchy`: a signal has its modes in those coordinates, and noise in the others."""
+    options = [patchy, ~patchy] if patchy.any() and not patchy.all() else [patchy]
+    fits = [(fit_mixture(rng, points, log_weights, option, size), option) for option in options]
+    trial = points[resample(rng, log_weights, 512)]
+    return max(fits, key=lambda fit: fit[0].log_density(trial).mean())
+
+
+def _moments(
+    membership: Floats, weights: Floats, monomials: Floats, spread: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Each component's share, mean and covariance, shrunk to the others' as far as chance explains the gap."""
+    dimension = len(spread)
+    rows, columns = _pairs(dimension + 1)
+    moments = np.empty((len(membership), dimension + 1, dimension + 1))
+    moments[:, rows, columns] = moments[:, columns, rows] = membership @ (monomials * weights).T
+    shares = moments[:, 0, 0]
+    means = moments[:, 0, 1:] / shares[:, None]
+    scatter = moments[:, 1:, 1:] / shares[:, None, None] - means[:, :, None] * means[:, None, :]
+    support = (shares**2 / (membership**2 @ weights**2))[:, None]  # effective points
+    trust = support[:, 0] / support.sum()
+
+    def shrunk(values: Floats, noise: Floats) -> Floats:
+        offsets = values - (centre := trust @ values)
+        real = np.maximum(trust @ (offsets**2 - noise), 0)
+        return np.asarray(centre + offsets * real / (real + noise + 1e-300))
+
+    variances = np.maximum(np.diagonal(scatter, axis1=1, axis2=2), 1e-10 * spread)
+    correlations = (scatter / np.sqrt(variances[:, :, None] * variances[:, None, :])).reshape(len(shares), -1)
+    variances = variances + np.exp(trust @ np.log(variances)) / (2 * support)  # none may collapse on a point
+    deviations = np.exp(shrunk(np.log(variances), 2 / support) / 2)
+    correlations = shrunk(correlations, ((1 - correlations**2) ** 2 + 1 / support) / support)
+    correlations[:, :: dimension + 1] = 1
+    sizes, axes = np.linalg.eigh(correlations.reshape(scatter.shape))
+    axes *= deviations[:, :, None] * np.sqrt(np.maximum(sizes, 1 / support))[:, None, :]
+    return shares / shares.sum(), shrunk(means, variances / support), axes @ axes.swapaxes(1, 2)
+
+
+@cache
+def _pairs(count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    return np.triu_indices(count)
 
 
 def _monomials(points: Floats) -> Floats:
     """1, each coordinate, and each product of two, as [monomial, point]."""
-    extended = np.vstack([np.ones(len(points)), points.T])
-    rows, columns = np.triu_indices(len(extended))
+    extended = np.ones((points.shape[1] + 1, len(points)))
+    extended[1:] = points.T
+    rows, columns = _pairs(len(extended))
     return np.asarray(extended[rows] * extended[columns])
 
 
 def _split(rng: np.random.Generator, points: Floats, weights: Floats, count: int) -> Floats:
     """A first assignment of points to components, [component, point], by k-means++ seeding."""
-    distances: list[Floats] = []
-    nearest = np.full(len(points), 1e6)
-    for _ in range(count):
+    lengths = np.sum(points**2, axis=1)
+    nearest, owner = np.full(len(points), 1e12), np.zeros(len(points), int)
+    for component in range(count):
         chance = np.cumsum(weights * nearest)
-        centre = points[np.searchsorted(chance, rng.random() * chance[-1])]
-        distances.append(np.einsum("ni,ni->n", points - centre, points - centre))
-        nearest = np.minimum(nearest, distances[-1])
-    return np.asarray(np.argmin(distances, axis=0) == np.arange(count)[:, None], float)
+        centre = np.searchsorted(chance, rng.random() * chance[-1])
+        distance = np.abs(lengths + lengths[centre] - 2 * points @ points[centre])
+        owner[distance < nearest] = component
+        nearest = np.minimum(nearest, distance)
+    return np.asarray(owner == np.arange(count)[:, None], float)

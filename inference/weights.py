@@ -22,12 +22,12 @@ def effective_size(log_weights: Floats) -> float:
     return float(1 / np.sum(normalised(log_weights) ** 2))
 
 
-def clipped(log_weights: Floats, size: float) -> Floats:
-    """The weights with the largest cut down as little as will bring the effective size to `size`."""
-    ordered = np.sort(log_weights[np.isfinite(log_weights)])[::-1]
-    for rank in np.unique(np.geomspace(1, min(size, len(ordered)), 8).astype(int)):
-        cut = np.minimum(log_weights, ordered[rank - 1])
-        if effective_size(cut) >= size:
+def clipped(log_weights: Floats, size: float, most: int | None = None) -> Floats:
+    """The weights with as few of the largest cut down, `most` at most, as bring the effective size to `size`."""
+    count = min(most or int(size), int(np.isfinite(log_weights).sum()))
+    largest = np.sort(np.partition(log_weights, -count)[-count:])[::-1]
+    for rank in sorted({min(2**power, count) for power in range(count.bit_length() + 1)}):
+        if effective_size(cut := np.minimum(log_weights, largest[rank - 1])) >= size:
             break
     return np.asarray(cut)
 

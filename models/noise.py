@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import numpyro
 import numpyro.distributions as dist
 from jax import Array
@@ -39,8 +40,9 @@ class GaussianStrain(dist.Distribution):  # type: ignore[misc]
         return self.mean + jnp.where(self._in_band, noise, 0)
 
     def log_prob(self, value: ArrayLike) -> Array:
-        log_normal = -0.5 * ((value - self.mean) ** 2 + jnp.log(2 * jnp.pi))
-        return jnp.sum(jnp.where(self._in_band, log_normal, 0), axis=(-3, -2, -1))
+        residual = jnp.where(self._in_band, value - self.mean, 0)
+        squares = jnp.einsum("...dfp,...dfp->...", residual, residual)
+        return -squares / 2 - jnp.sum(self._in_band) * np.log(2 * np.pi)
 
     @property
     def _in_band(self) -> ArrayLike:

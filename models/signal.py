@@ -11,6 +11,10 @@ from gwodds.models.errors import InputError
 from gwodds.models.network import Network
 
 
+# XLA would otherwise fuse the sines behind a small factor into the loop over frequency, and repeat them.
+_computed_once = jax.lax.optimization_barrier
+
+
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class Term:
@@ -66,7 +70,7 @@ class Signal:
                 )
             total += self.unfactored
         for term in self.terms:
-            waves = jnp.sum(term.coefficient[..., None] * term.basis, axis=1)
+            waves = jnp.sum(_computed_once(term.coefficient)[..., None] * _computed_once(term.basis), axis=1)
             arrived = jnp.where(term.present, waves * time_shift(network, term.arrival), 0)
             rows = dict(zip(term.detectors, arrived, strict=True))
             total += jnp.stack([rows.get(d, jnp.zeros_like(arrived[0])) for d in range(len(total))])
@@ -78,4 +82,5 @@ def time_shift(network: Network, delay: Array) -> Array:
     frequencies, stride = network.frequencies, 64
     coarse = jnp.exp(-2j * jnp.pi * delay[..., None] * frequencies[::stride])
     fine = jnp.exp(-2j * jnp.pi * delay[..., None] * jnp.arange(stride) / network.duration)
+    coarse, fine = _computed_once((coarse, fine))
     return (coarse[..., None] * fine[..., None, :]).reshape(*delay.shape, -1)[..., : len(frequencies)]

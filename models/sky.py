@@ -20,8 +20,8 @@ def sidereal_time(gps: float) -> float:
     days, seconds = divmod(gps + _TAI_MINUS_GPS, 86400.0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", erfa.ErfaWarning)  # future dates may gain a leap second
-        utc = erfa.taiutc(_GPS_EPOCH_JULIAN_DATE + days, seconds / 86400.0)
-    return float(erfa.gmst82(*utc))
+        ut1 = erfa.utcut1(*erfa.taiutc(_GPS_EPOCH_JULIAN_DATE + days, seconds / 86400.0), 0.0)
+    return float(erfa.gmst82(*ut1))
 
 
 def delays(positions: ArrayLike, longitude: ArrayLike, dec: ArrayLike) -> Array:

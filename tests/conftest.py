@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from gwodds.compile_cache import enable_compile_cache
 from gwodds.models import Data, Spectrum, make_network
 
 
@@ -29,3 +30,8 @@ def problem_b(shared):
     return SimpleNamespace(
         spec=spec, arrays=arrays, data=data, posterior=shared / "problems/B_posterior.csv.gz"
     )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compile_cache():
+    enable_compile_cache()

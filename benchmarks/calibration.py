@@ -1,0 +1,48 @@
+"""A P-P test: over simulations from the prior, each true value's rank in its posterior should be uniform.
+
+The true log-likelihood is ranked too, since a sampler that returned the prior would pass otherwise.
+"""
+
+import time
+from collections import defaultdict
+
+import numpy as np
+import numpyro.distributions as dist
+from cyclopts import run
+from scipy import stats
+
+import gwodds
+from gwodds.models import MODELS, make_network, with_priors
+
+
+def main(trials: int = 200, model: str = "sine_gaussian", detectors: str = "H1,L1,V1", seed: int = 0) -> None:
+    hypothesis = with_priors(MODELS[model], hrss=dist.LogUniform(1e-23, 1e-21))
+    network = make_network(detectors)
+    noisy = gwodds.simulate(hypothesis, network, trials=trials, seed=seed)
+    clean = gwodds.simulate(hypothesis, network, trials=trials, seed=seed, noise=False)
+    ranks, failures, seconds = defaultdict(list), 0, []
+    for trial, data in enumerate(noisy):
+        began = time.process_time()
+        result = gwodds.infer(hypothesis, data, seed=trial)
+        seconds.append(time.process_time() - began)
+        failures += not result.converged
+        signal = clean.whitened[trial]
+        true = np.vdot(signal, data.whitened - signal / 2).real
+        ranks["log-likelihood"].append(
+            np.mean(result.tree["sample_stats"]["log_likelihood_ratio"].values < true)
+        )
+        for name, value in noisy.truth(trial).items():
+            ranks[name].append(np.mean(result.samples[name] < value))
+    p_values = {name: stats.kstest(values, "uniform").pvalue for name, values in ranks.items()}
+    print(", ".join(f"{name} {p:.3f}" for name, p in p_values.items()))
+    print(f"combined p {stats.combine_pvalues(list(p_values.values())).pvalue:.3f} (pass: above 0.01)")
+    print(
+        f"unconverged {failures} of {trials}; network SNR {noisy.network_snr.min():.1f} to {noisy.network_snr.max():.0f}"
+    )
+    print(
+        f"CPU seconds a trial: median {np.median(seconds):.1f}, 90% {np.quantile(seconds, 0.9):.1f}, most {max(seconds[1:]):.1f}"
+    )
+
+
+if __name__ == "__main__":
+    run(main)
