@@ -1,1 +1,11 @@
-"""gwodds."""
+"""Plots of results, on matplotlib. Each draws on the figure or axes it is given, or makes its own."""
+
+from gwodds.plots.corner_plot import corner
+from gwodds.plots.diagnostics_plot import diagnostics
+from gwodds.plots.odds_plot import odds
+from gwodds.plots.reconstruction_plot import reconstruction
+from gwodds.plots.sky_plot import sky, sky_areas
+from gwodds.plots.spectra_plot import spectra
+from gwodds.plots.time_frequency_plot import time_frequency
+
+__all__ = ["corner", "diagnostics", "odds", "reconstruction", "sky", "sky_areas", "spectra", "time_frequency"]

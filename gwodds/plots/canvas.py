@@ -1,0 +1,72 @@
+"""What all plots share: their figures, colours, and the warning on a result that has not converged."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import count
+from typing import Any, Literal
+
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from gwodds.inference.result import Result
+
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+BLUE, ORANGE, GREEN, PINK, SKY_BLUE, VERMILION = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+)
+GREY = "#8A8A8A"
+WIDTH = 7.2  # inches: two journal columns
+LEVELS = (0.5, 0.9)
+
+_COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY_BLUE, VERMILION)
+_DASHES = ("solid", "dashed", "dashdot", "dotted")
+_off_screen = ContextVar("off_screen", default=False)
+
+
+@contextmanager
+def off_screen() -> Iterator[None]:
+    """Make figures that pyplot knows nothing of, so that they are never shown and need no closing."""
+    token = _off_screen.set(True)
+    try:
+        yield
+    finally:
+        _off_screen.reset(token)
+
+
+def new_figure(width: float, height: float, layout: Literal["constrained", "none"] = "constrained") -> Figure:
+    options: dict[str, Any] = {"figsize": (width, height), "layout": layout}
+    if _off_screen.get():
+        return Figure(**options)
+    from matplotlib import pyplot  # choosing a backend is slow, and a report needs none
+
+    return pyplot.figure(**options)
+
+
+def series_styles() -> Iterator[tuple[str, str]]:
+    """A colour and a dash for each curve of an overlay."""
+    return ((_COLOURS[index % len(_COLOURS)], _DASHES[index % len(_DASHES)]) for index in count())
+
+
+def as_text(name: str) -> str:
+    """A user's name for something, kept from being read as mathtext."""
+    return name.replace("$", r"\$")
+
+
+def flag_unconverged(figure: Figure, results: Mapping[str, Result]) -> None:
+    if names := [name for name, result in results.items() if not result.converged]:
+        figure.suptitle(as_text(f"NOT CONVERGED: {', '.join(names)}"), color=VERMILION, weight="bold")
+
+
+def label_frequencies(axis: Axis) -> None:
+    """Plain numbers in Hz on a logarithmic axis."""
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axis.set_minor_formatter(NullFormatter())
+    axis.set_label_text("Frequency [Hz]")

@@ -1,0 +1,182 @@
+"""A posterior's parameters as a reader should see them: one column each, in handy units.
+
+Where a part of a hypothesis is absent, its parameters are only draws from the prior. Here they are NaN.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gwodds.inference.result import Interval, Result
+from gwodds.inference.weights import Floats
+from gwodds.models.priors import SCOPE_DIVIDER, base_name
+from gwodds.models.times import is_time, time_as_offset
+from gwodds.plots.formatting import power_of_ten
+
+FEWEST_DRAWS = 50  # for a density to be worth drawing
+
+_PRESENT, _COMPONENT = "present", "component"
+_UNITS = {
+    **dict.fromkeys(("ra", "dec", "psi", "phase", "theta_jn"), "rad"),
+    **dict.fromkeys(("chirp_mass", "mass_1", "mass_2"), "M☉"),
+    "frequency": "Hz",
+    "hrss": "/√Hz",
+    "luminosity_distance": "Mpc",
+    "width": "s",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One scalar's draws. Instants are in seconds from the reference time."""
+
+    site: str
+    draws: Floats  # NaN where the parameter has no meaning
+    discrete: bool
+    prior: str | None  # None if it is derived or fixed
+    truth: float | None
+
+    @property
+    def scope(self) -> str:
+        return self.site.rpartition(SCOPE_DIVIDER)[0]
+
+    @property
+    def present(self) -> Floats:
+        return self.draws[np.isfinite(self.draws)]
+
+    @property
+    def varies(self) -> bool:
+        return len(self.present) >= FEWEST_DRAWS and bool(np.ptp(self.present) > 0)
+
+    @property
+    def is_switch(self) -> bool:
+        return self.discrete and base_name(self.site) in (_PRESENT, _COMPONENT)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How a parameter is shown: in multiples of `step`, which is called `unit`, or as a logarithm."""
+
+    unit: str
+    step: float = 1.0
+    logarithmic: bool = False
+
+    def __call__(self, values: Floats | float) -> Floats:
+        return np.asarray(np.log10(values) if self.logarithmic else np.divide(values, self.step))
+
+    def interval(self, column: Column) -> Interval:
+        method: Any = "nearest" if column.discrete else "linear"
+        return Interval(*np.quantile(self(column.present), [0.5, 0.05, 0.95], method=method).tolist())
+
+    def label(self, name: str, separator: str = " ") -> str:
+        shown = f"log₁₀ {name}" if self.logarithmic else name
+        return f"{shown}{separator}[{self.unit}]" if self.unit else shown
+
+
+def columns_of(
+    result: Result, truth: Mapping[str, Any] | None = None, reference_time: float | None = None
+) -> dict[str, Column]:
+    """Every real parameter, in the model's order; an array is split into ``name[0]``, ``name[1]``, ..."""
+    samples, priors, truth = result.samples, result.priors, truth or {}
+    origin = result.tree.attrs["reference_time"] if reference_time is None else reference_time
+    conditions = _presence_conditions(result, samples)
+    columns = {}
+    for site in dict.fromkeys([*priors, *samples]):
+        if site not in samples or np.iscomplexobj(samples[site]):
+            continue
+        draws = samples[site].astype(float) - (origin if is_time(site) else 0)
+        true_value = truth.get(site)
+        for scope, switch, value in conditions:
+            if site.startswith(scope) and site != switch:
+                draws[samples[switch] != value] = np.nan
+                true_value = true_value if truth.get(switch, value) == value else None
+        for index in np.ndindex(draws.shape[1:]):
+            known = None if true_value is None else float(np.broadcast_to(true_value, draws.shape[1:])[index])
+            columns[site + (str(list(index)) if index else "")] = Column(
+                site=site,
+                draws=draws[:, *index],
+                discrete=samples[site].dtype.kind in "biu",
+                prior=priors.get(site),
+                truth=time_as_offset(known, origin) if known is not None and is_time(site) else known,
+            )
+    return columns
+
+
+def main_parameters(columns: Mapping[str, Column]) -> list[str]:
+    """The sampled parameters that vary, less the switches and the parts that are almost surely absent."""
+    return [
+        name
+        for name, column in columns.items()
+        if column.prior
+        and column.varies
+        and not column.is_switch
+        and np.isfinite(column.draws).mean() >= 0.05
+    ]
+
+
+def choose_scale(columns: Sequence[Column], *, allow_logarithm: bool = False) -> Scale:
+    """One scale for a parameter's columns from one or several results."""
+    site, values = columns[0].site, np.concatenate([column.present for column in columns])
+    unit = "s" if is_time(site) or site.startswith("delay_") else _UNITS.get(base_name(site), "")
+    size = float(np.quantile(np.abs(values), 0.95)) if values.size else 0.0
+    if size == 0 or columns[0].discrete:
+        return Scale(unit)
+    log_uniform = (columns[0].prior or "").startswith("LogUniform") and values.min() > 0
+    if allow_logarithm and log_uniform and values.max() > 10 * values.min():
+        return Scale(f"1{unit}" if unit.startswith("/") else unit, logarithmic=True)
+    if unit == "s" and size < 2:
+        return Scale("ms", 1e-3)
+    if 1e-2 <= size < 1e5:
+        return Scale(f"1{unit}" if unit.startswith("/") else unit)
+    exponent = math.floor(math.log10(size))
+    return Scale(f"{power_of_ten(exponent)} {unit}".strip(), 10.0**exponent)
+
+
+def display_name(name: str, column: Column) -> str:
+    return f"{name} \N{MINUS SIGN} t₀" if is_time(column.site) else name
+
+
+def describe_origin(result: Result) -> str:
+    return f"GPS {result.tree.attrs['reference_time']:.6f}".rstrip("0").rstrip(".")
+
+
+def _presence_conditions(result: Result, samples: Mapping[str, Any]) -> list[tuple[str, str, int]]:
+    """(prefix, switch, value): the sites that start with `prefix` count only where `switch` has `value`."""
+    conditions = []
+    for switch, draws in samples.items():
+        if draws.ndim == 1 and draws.dtype.kind in "biu":
+            prefix = switch.removesuffix(base_name(switch))
+            if prefix and base_name(switch) == _PRESENT:
+                conditions.append((prefix, switch, 1))
+            elif base_name(switch) == _COMPONENT:
+                members = _mixture_members(result, switch, draws)
+                conditions += [
+                    (member, switch, index) for member, index in members if member + _PRESENT not in samples
+                ]
+    return conditions
+
+
+def _mixture_members(result: Result, switch: str, draws: Any) -> Iterable[tuple[str, int]]:
+    """Each member's prefix and number.
+
+    They come in the order of their sites. A member with no sites (plain noise) leaves a gap in the numbers,
+    which is placed by matching the switch's frequencies to the probabilities of the parts.
+    """
+    prefix, priors = switch.removesuffix(_COMPONENT), result.priors
+    inner = (site.removeprefix(prefix).partition(SCOPE_DIVIDER) for site in priors if site.startswith(prefix))
+    members = list(dict.fromkeys(prefix + scope + divider for scope, divider, _ in inner if divider))
+    shares = np.bincount(draws, minlength=priors.get(switch, "").count(",") + 1) / len(draws)
+    first = 0
+    for position, member in enumerate(members if len(members) <= len(shares) else []):
+        probability = sum(
+            part.probability
+            for name, part in result.parts.items()
+            if (name + SCOPE_DIVIDER).startswith(member)
+        )
+        candidates = shares[first : len(shares) - len(members) + position + 1]
+        first += int(np.abs(candidates - probability).argmin())
+        yield member, first
+        first += 1

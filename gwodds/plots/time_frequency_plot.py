@@ -1,0 +1,96 @@
+"""Constant-Q maps of the data, and of what is left when the reconstruction is taken away."""
+
+import numpy as np
+from matplotlib.colors import AsinhNorm
+from matplotlib.figure import Figure
+
+from gwodds.inference.result import Result
+from gwodds.inference.weights import Floats
+from gwodds.models.errors import InputError
+from gwodds.plots.canvas import WIDTH, as_text, flag_unconverged, label_frequencies, new_figure
+from gwodds.plots.time_series import TimeSeries
+
+_QS = (4.0, 6.0, 9.0, 14.0, 20.0, 30.0)
+_Q_FOR_NOISE = 9.0
+_ROWS = 96
+_MOST_COLUMNS = 400
+_SHORTEST_VIEW = 0.25  # seconds
+_NOISE_CEILING = 25.0  # of the colour scale, so that noise stays dark
+
+
+def time_frequency(result: Result, *, q: float | None = None, figure: Figure | None = None) -> Figure:
+    """Normalised energy, whose mean in Gaussian noise is one, of the data and of the residual.
+
+    Args:
+        result: The residual is the data less its median reconstruction. Plain noise has none.
+        q: Of the sine-Gaussian tiles. By default, the one that best concentrates the reconstruction.
+        figure: An empty figure to draw on.
+    """
+    if q is not None and not 0 < q < np.inf:
+        raise InputError(f"q must be a positive number, not {q}.")
+    series = TimeSeries.of(result)
+    q = q or _best_q(series)
+    frequencies = np.geomspace(*series.band, _ROWS)
+    start, end = series.view(_SHORTEST_VIEW)
+    shown = np.flatnonzero((series.times >= start) & (series.times <= end))
+    shown = shown[:: -(-len(shown) // _MOST_COLUMNS)]
+    strains = {f"Data (Q = {q:g})": series.strain}
+    if result.kind != "noise":
+        strains[as_text(f"Residual after {result.model}")] = series.strain - series.median
+    maps = np.array(
+        [[q_energy(series, row, frequencies, q)[:, shown] for row in s] for s in strains.values()]
+    )
+    # Linear in the noise and logarithmic above it, so that one scale serves a loud signal and its residual.
+    ceiling = max(_NOISE_CEILING, maps.max())
+    norm = AsinhNorm(linear_width=8.0, vmin=0.0, vmax=ceiling)
+
+    figure = figure or new_figure(WIDTH, 0.9 + 1.6 * len(series.detectors))
+    panels = figure.subplots(len(series.detectors), len(strains), sharex=True, sharey=True, squeeze=False)
+    for (row, column), axes in np.ndenumerate(panels):
+        mesh = axes.pcolormesh(
+            series.times[shown], frequencies, maps[column, row], norm=norm, cmap="viridis", rasterized=True
+        )
+        axes.text(
+            0.025,
+            0.95,
+            as_text(series.detectors[row]),
+            transform=axes.transAxes,
+            va="top",
+            color="white",
+            weight="bold",
+        )
+    panels[0, 0].set(yscale="log", ylim=series.band, xlim=series.times[shown[[0, -1]]])
+    panels[0, 0].minorticks_off()
+    panels[0, 0].locator_params(axis="x", nbins=4)
+    for axes in panels[:, 0]:
+        label_frequencies(axes.yaxis)
+    for axes, title in zip(panels[0], strains, strict=True):
+        axes.set_title(title, fontsize="medium")
+    figure.supxlabel(series.time_label, fontsize="medium")
+    ticks = [0, 5, 10, 25, 50, *np.outer(10 ** np.arange(2, 9), [1, 3]).ravel()]
+    figure.colorbar(
+        mesh, ax=panels, label="Normalised energy", ticks=[tick for tick in ticks if tick <= ceiling],
+        format="{x:g}", pad=0.02, aspect=12 * len(panels),
+    ).minorticks_off()  # fmt: skip
+    flag_unconverged(figure, {result.model: result})
+    return figure
+
+
+def q_energy(series: TimeSeries, strain: Floats, frequencies: Floats, q: float) -> Floats:
+    """The energy [frequency, time] of `strain` in sine-Gaussian tiles, over its mean in noise."""
+    count = 1 << (len(strain) - 1).bit_length()
+    bins = np.fft.rfftfreq(count, series.step)
+    low, high = series.band
+    windows = np.exp(-((q / 2 * (bins / frequencies[:, None] - 1)) ** 2)) * ((bins >= low) & (bins <= high))
+    noise = np.sum(windows**2, axis=1, keepdims=True) * bins[1] / (2 * (high - low))
+    filtered = np.fft.ifft(np.fft.rfft(strain, count) * windows, count)[:, : len(strain)]
+    return np.asarray((filtered.real**2 + filtered.imag**2) / np.maximum(noise, 1e-300))
+
+
+def _best_q(series: TimeSeries) -> float:
+    if not series.has_signal:
+        return _Q_FOR_NOISE
+    loudest = series.median[np.sum(series.median**2, axis=1).argmax()]
+    low, high = np.clip(series.signal_band(), *series.band)
+    frequencies = np.geomspace(low, high, 24)
+    return max(_QS, key=lambda q: float(q_energy(series, loudest, frequencies, q).max()))

@@ -1,0 +1,85 @@
+"""A result's whitened data and reconstruction, and where in time and frequency its signal lies."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gwodds.inference.result import Result
+from gwodds.inference.weights import Floats
+from gwodds.plots.parameters import describe_origin
+
+_FAINTEST_SNR = 3.0  # of the median reconstruction, for it to count as a signal
+
+
+@dataclass(frozen=True, eq=False)
+class TimeSeries:
+    """Arrays are [detector, time], in standard deviations of the noise in the whole band."""
+
+    detectors: list[str]
+    times: Floats  # seconds from the reference time
+    strain: Floats
+    lower: Floats
+    median: Floats
+    upper: Floats
+    band: tuple[float, float]  # Hz
+    window: float
+    time_label: str
+
+    @classmethod
+    def of(cls, result: Result) -> "TimeSeries":
+        observed, attrs = result.tree["observed_data"].to_dataset(), result.tree.attrs
+        lower, median, upper = observed["whitened_signal"].values.astype(float)
+        return cls(
+            detectors=[str(name) for name in observed["detector"].values],
+            times=observed["time"].values,
+            strain=observed["whitened_strain"].values,
+            lower=lower,
+            median=median,
+            upper=upper,
+            band=(float(attrs["f_min"]), float(attrs["f_max"])),
+            window=float(attrs["window"]),
+            time_label=f"Time from {describe_origin(result)} [s]",
+        )
+
+    @property
+    def step(self) -> float:
+        return float(self.times[1] - self.times[0])
+
+    @property
+    def frequencies(self) -> Floats:
+        return np.fft.rfftfreq(len(self.times), self.step).astype(float)
+
+    @property
+    def snr(self) -> float:
+        """Of the median reconstruction, in the whole network."""
+        return float(np.sqrt(np.sum(self.median**2) * 2 * (self.band[1] - self.band[0]) * self.step))
+
+    @property
+    def has_signal(self) -> bool:
+        return self.snr >= _FAINTEST_SNR
+
+    def view(self, shortest: float) -> tuple[float, float]:
+        """The times worth showing: the signal and as long again, or else the arrival-time window."""
+        first, last = -self.window, self.window
+        if self.has_signal:
+            # Each detector by itself, so that a loud glitch in one does not crowd out a quiet one in another.
+            energy = self.median**2
+            audible = energy[
+                energy.sum(axis=1) * (self.snr / _FAINTEST_SNR) ** 2 * len(energy) >= energy.sum()
+            ]
+            spans = np.array([_central(self.times, row, 0.02) for row in audible])
+            start, end = spans[:, 0].min(), spans[:, 1].max()
+            pad = max(0.6 * np.ptp(spans, axis=1).max(), 0.01)
+            first, last = start - pad, end + pad
+        extra = max(shortest - (last - first), 0) / 2
+        return max(first - extra, self.times[0]), min(last + extra, self.times[-1])
+
+    def signal_band(self) -> tuple[float, float]:
+        """The frequencies that hold all of the median reconstruction but a part too faint to see."""
+        power = np.sum(np.abs(np.fft.rfft(self.median)) ** 2, axis=0)
+        return _central(self.frequencies, power, min(0.25 / self.snr**2, 0.005))
+
+
+def _central(positions: Floats, weights: Floats, tail: float) -> tuple[float, float]:
+    first, last = positions[np.searchsorted(np.cumsum(weights) / weights.sum(), [tail, 1 - tail])]
+    return float(first), float(last)

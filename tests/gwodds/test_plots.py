@@ -1,0 +1,328 @@
+import contextvars
+import json
+import sys
+
+import matplotlib
+import numpy as np
+import pytest
+import xarray as xr
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from scipy import stats
+
+from gwodds import plots
+from gwodds.inference import Result, compare
+from gwodds.inference.posterior import by_chain
+from gwodds.inference.posterior import reconstruction as observed_data
+from gwodds.models import Data, InputError, Spectrum, make_network
+from gwodds.plots.canvas import off_screen
+from gwodds.plots.formatting import format_log_bayes_factor, format_odds, format_probability
+from gwodds.plots.pair_density import pair_density
+from gwodds.plots.parameters import columns_of, main_parameters
+from gwodds.plots.sky_density import SQUARE_DEGREES, angles, directions, local_frame
+from gwodds.plots.time_frequency_plot import q_energy
+from gwodds.plots.time_series import TimeSeries
+
+GPS = 1126259462.0
+DRAWS = 4000
+LEVELS = np.array([0.5, 0.9])
+
+
+def normal_draws(mean, deviation, seed=0):
+    """Shuffled quantiles, so that medians and intervals are exact."""
+    quantiles = stats.norm.ppf((np.arange(DRAWS) + 0.5) / DRAWS, mean, deviation)
+    return np.random.default_rng(seed).permutation(quantiles)
+
+
+def make_result(draws, *, snr=20.0, derived=(), chains=False, **attrs):
+    """A result with the given draws, on noise plus a 150 Hz burst at +0.03 s."""
+    network = make_network(["H1", "L1"], psd="white", reference_time=GPS)
+    frequencies, rng = network.frequencies, np.random.default_rng(0)
+    wave = np.exp(-(((frequencies - 150) / 30) ** 2) - 2j * np.pi * frequencies * 0.03) * np.ones((2, 1))
+    wave *= snr / np.linalg.norm(wave)
+    data = Data(network, wave + rng.normal(size=wave.shape) + 1j * rng.normal(size=wave.shape))
+    count = len(next(iter(draws.values()), range(DRAWS)))
+    tree = xr.DataTree.from_dict(
+        {
+            "posterior": by_chain(draws, count, chains),
+            "sample_stats": by_chain({"log_likelihood_ratio": rng.normal(200, 2, count)}, count, chains),
+            "observed_data": observed_data(data, np.linspace(0.9, 1.1, 21)[:, None, None] * wave),
+        }
+    )
+    priors = {name: "Uniform(low=0, high=1)" for name in draws if name not in derived} | attrs.pop(
+        "priors", {}
+    )
+    details = {"problems": [], "notes": [], "parts": {}, "priors": priors, "diagnostics": {"pareto_k": 0.25}}
+    tree.attrs.update(
+        {name: json.dumps(attrs.pop(name, default)) for name, default in details.items()},
+        model="burst", kind="signal", method="collapsed", reason="it factors", log_bayes_factor=20.0,
+        log_bayes_factor_error=0.03, log_bayes_factor_source="collapsed", ess=2000.0, reference_time=GPS,
+        duration=4.0, window=0.1, f_min=20.0, f_max=1024.0,
+    )  # fmt: skip
+    tree.attrs.update(attrs)
+    return Result(tree)
+
+
+def burst_result(**attrs):
+    draws = {
+        "hrss": normal_draws(6e-23, 5e-24),
+        "ra": normal_draws(2, 0.02, 1),
+        "dec": normal_draws(0, 0.02, 2),
+    }
+    return make_result(draws, **attrs)
+
+
+def glitch_result(**attrs):
+    """H1 glitches at 100 Hz in a quarter of the draws, and L1 never. The rest are prior draws."""
+    present = (np.arange(DRAWS) % 4 == 0).astype(int)
+    draws = {
+        "H1.present": present,
+        "H1.frequency": np.where(present, normal_draws(100, 1), 400.0),
+        "L1.present": 0 * present,
+        "L1.frequency": normal_draws(300, 50),
+    }
+    parts = {"H1": [11.5, 0.02, 0.25], "L1": [-3.0, 0.01, 0.0]}
+    return make_result(draws, model="glitch", kind="glitch", log_bayes_factor=10.0, parts=parts, **attrs)
+
+
+UNCONVERGED = {"problems": ["only 4 effective draws"], "log_bayes_factor_error": np.nan}
+
+
+def words(figure):
+    figure.draw_without_rendering()
+    return "\n".join(text.get_text() for text in figure.findobj(Text) if text.get_visible())
+
+
+@pytest.fixture(autouse=True)
+def _no_pyplot():
+    with off_screen():
+        yield
+
+
+def spot(ra, dec, concentration, count, rng):
+    return stats.vonmises_fisher(directions(ra, dec), concentration).rvs(count, random_state=rng)
+
+
+def ring(radius, width, rng):
+    height = np.cos(radius) + width * np.sin(radius) * rng.normal(size=DRAWS)
+    return directions(rng.uniform(0, 2 * np.pi, DRAWS), np.arcsin(height)) @ local_frame(directions(1.0, 0.6))
+
+
+def sky_result(points, rng):
+    ra, dec = angles(points[rng.integers(len(points), size=5000)])  # with repeats, as from resampling
+    return make_result({"ra": ra, "dec": dec})
+
+
+def mirror_modes(rng):
+    return np.vstack([spot(0.0, 0.5, 3e3, 3400, rng), spot(3.0, -0.5, 3e3, 600, rng)])
+
+
+def mirror_areas():
+    """Above a height t, a mode of weight w and concentration k holds w - t within 2 pi ln(w / t) / k."""
+    weights = np.array([0.85, 0.15])
+    heights = {0.5: 0.85 - 0.5, 0.9: (1 - 0.9) / 2}  # in units of k / 2 pi
+    return np.array([2 * np.pi / 3e3 * np.log(np.maximum(weights / heights[p], 1)).sum() for p in LEVELS])
+
+
+@pytest.mark.parametrize(
+    ("draw", "steradians"),
+    [
+        (lambda rng: spot(0.0, np.pi / 2, 1e5, DRAWS, rng), -2 * np.pi * np.log(1 - LEVELS) / 1e5),
+        (mirror_modes, mirror_areas()),
+        (
+            lambda rng: ring(0.8, 0.003, rng),
+            4 * np.pi * np.sin(0.8) * 0.003 * stats.norm.ppf(0.5 + LEVELS / 2),
+        ),
+        (lambda rng: spot(1.0, 1.0, 2.0, DRAWS, rng), -np.pi * np.log(1 - LEVELS * (1 - np.exp(-4)))),
+        (lambda rng: spot(1.0, 1.0, 1e-3, DRAWS, rng), 4 * np.pi * LEVELS),
+    ],
+    ids=["spot on the pole", "unequal mirror modes", "thin ring", "broad", "isotropic"],
+)
+def test_sky_areas_match_closed_forms(draw, steradians):
+    rng = np.random.default_rng(1)
+    areas = plots.sky_areas(sky_result(draw(rng), rng))
+    assert list(areas.values()) == pytest.approx(steradians * SQUARE_DEGREES, rel=0.1)
+
+
+def test_sky_zooms_on_each_mode_and_puts_the_truth_in_place():
+    rng = np.random.default_rng(1)
+    figure = plots.sky(sky_result(mirror_modes(rng), rng), truth={"ra": 0.01, "dec": 0.52})
+    whole, main, mirror = figure.axes
+    assert whole.lines[0].get_xydata()[0] == pytest.approx([np.pi - 0.01, 0.52])
+    assert main.lines[0].get_xydata()[0] == pytest.approx(np.degrees([0.01 * np.cos(0.5), 0.02]), abs=0.15)
+    assert main.xaxis_inverted()
+    assert "RA 17" in mirror.get_title()
+
+
+def test_a_pairs_regions_have_the_gaussians_areas():
+    x, y, density, heights = pair_density(normal_draws(0, 1), normal_draws(0, 2, 1), (-4, 4), (-8, 8), LEVELS)
+    areas = [np.sum(density >= height) * (x[1] - x[0]) * (y[1] - y[0]) for height in heights]
+    assert areas == pytest.approx(-2 * np.pi * 2 * np.log(1 - LEVELS), rel=0.06)
+
+
+def test_corner_scales_hrss_and_counts_time_from_the_reference():
+    draws = {"hrss": normal_draws(6e-23, 5e-24), "geocent_time": GPS + normal_draws(0.03, 0.001, 1)}
+    figure = plots.corner(make_result(draws), truth={"hrss": 5e-23, "geocent_time": GPS + 0.031})
+    text = words(figure)
+    assert "hrss [10⁻²³ /√Hz]" in text
+    assert "$6.00^{+0.82}_{-0.82}$" in text
+    assert "t₀ [ms]" in text
+    assert "$30.0^{+1.6}_{-1.6}$" in text
+    assert figure.axes[1].lines[0].get_xydata()[0] == pytest.approx([5, 31], abs=1e-3)
+
+
+def test_corner_overlays_results_with_different_references_and_parameters():
+    time = GPS + normal_draws(0.03, 0.001)
+    one = make_result({"geocent_time": time, "Q": normal_draws(9, 1, 1)})
+    other = make_result({"geocent_time": time}, reference_time=GPS + 0.5)
+    text = words(plots.corner([one, other]))
+    assert text.count("$30.0^{+1.6}_{-1.6}$") == 2
+    assert "burst (2)" in text
+
+
+def test_corner_copes_with_awkward_parameters():
+    odd = r"cost $\nonsense{$"
+    draws = {
+        odd: normal_draws(0, 1),
+        "fixed": np.full(DRAWS, 2.5),
+        "count": np.arange(DRAWS) % 3,
+        "weights": np.stack([normal_draws(1, 1, 1), normal_draws(5, 1, 2)], axis=1),
+        "delay_H1_L1": np.where(np.arange(DRAWS) % 2, np.nan, normal_draws(0.007, 1e-4)),
+        "phasor": np.exp(1j * normal_draws(0, 1)),
+    }
+    result = make_result(draws, derived=["fixed", "delay_H1_L1"], model=odd)
+    assert main_parameters(columns_of(result)) == [odd, "count", "weights[0]", "weights[1]"]
+    text = words(plots.corner(result, list(draws)[:-1], truth={"weights": [1.0, 5.0]}))
+    for expected in (
+        "2.5 (fixed)",
+        "$1^{+1}_{-1}$",
+        "weights[1]",
+        "$7.00^",
+        "delay_H1_L1: if present (50.0%)",
+    ):
+        assert expected in text
+
+
+def test_an_absent_glitchs_prior_draws_and_true_values_are_left_out():
+    columns = columns_of(glitch_result(), {"H1.present": 0, "H1.frequency": 90.0})
+    assert main_parameters(columns) == ["H1.frequency"]
+    assert columns["H1.frequency"].present.mean() == pytest.approx(100, abs=0.1)
+    assert columns["H1.frequency"].truth is None
+
+
+def test_a_mixtures_members_are_matched_to_their_numbers_past_one_with_no_sites():
+    component = np.repeat([0, 1, 2], [400, 2400, 1200])
+    draws = {"component": component, "a.x": np.where(component == 1, 1.0, -1), "b.x": 1.0 * component}
+    result = make_result(
+        draws,
+        priors={"component": "Categorical(probs=[0.2, 0.4, 0.4])"},
+        parts={"a": [1.0, 0.1, 0.6], "b": [0.3, 0.1, 0.3]},
+    )
+    columns = columns_of(result)
+    assert columns["a.x"].present.tolist() == [1.0] * 2400
+    assert columns["b.x"].present.tolist() == [2.0] * 1200
+
+
+def test_reconstruction_zooms_and_filters_out_noise_but_not_signal():
+    result = make_result({}, snr=100.0)
+    assert TimeSeries.of(result).snr == pytest.approx(100, rel=1e-3)
+    figure = plots.reconstruction(result)
+    (data, median), (raw, _) = (
+        figure.axes[0].lines,
+        plots.reconstruction(result, band_pass=False).axes[0].lines,
+    )
+    assert figure.axes[0].get_xlim() == pytest.approx((-0.03, 0.09), abs=0.002)
+    assert "band-passed to 80\N{EN DASH}220 Hz" in words(figure)
+    assert np.std(raw.get_ydata() - median.get_ydata()) == pytest.approx(1, abs=0.15)
+    assert np.std(data.get_ydata() - median.get_ydata()) < 0.5
+
+
+def test_reconstruction_shows_the_window_when_there_is_no_signal():
+    assert plots.reconstruction(make_result({}, snr=0.0)).axes[0].get_xlim() == pytest.approx((-0.1, 0.1))
+
+
+def test_q_energy_averages_one_in_noise():
+    series = TimeSeries.of(make_result({}, snr=0.0))
+    assert q_energy(series, series.strain[0], np.linspace(30, 1000, 60), 9.0).mean() == pytest.approx(
+        1, abs=0.06
+    )
+
+
+def test_time_frequency_finds_the_burst_and_the_residual_does_not():
+    data, residual = (
+        axes.collections[0] for axes in plots.time_frequency(make_result({}, snr=100.0)).axes[:2]
+    )
+    row, column = np.unravel_index(data.get_array().argmax(), data.get_array().shape)
+    time, frequency = data.get_coordinates()[row : row + 2, column : column + 2].mean(axis=(0, 1))
+    assert (time, frequency) == (pytest.approx(0.03, abs=0.001), pytest.approx(150, rel=0.03))
+    assert data.get_array().max() == pytest.approx(100**2 / 4, rel=0.06)  # half of a detector's SNR squared
+    assert residual.get_array().max() < 12
+
+
+def test_odds_shows_each_hypothesis_and_its_parts():
+    odds = compare([burst_result(), glitch_result()], {"burst": 3e-2 * np.exp(-10), "glitch": 1e-2})
+    evidence, probability = plots.odds(odds).axes
+    assert [label.get_text() for label in evidence.get_yticklabels()] == [
+        "burst",
+        "glitch",
+        "H1",
+        "L1",
+        "gaussian_noise",
+    ]
+    assert [bar.get_width() for bar in evidence.patches] == [20, 10, 11.5, -3, 0]
+    assert [bar.get_width() for bar in probability.patches] == pytest.approx([0.75, 0.25, 0.001], abs=1e-3)
+
+
+def test_spectra_are_amplitudes_in_the_band():
+    axes = Figure().add_subplot()
+    assert plots.spectra({"H1": Spectrum.white(2e-23)}, band=(30, 500), axes=axes) is axes
+    assert axes.lines[0].get_xdata().tolist() == [30, 500]
+    assert axes.lines[0].get_ydata() / 1e-23 == pytest.approx([2, 2])
+
+
+def test_diagnostics_traces_each_chain():
+    result = burst_result(chains=True)
+    trace = plots.diagnostics(result).axes[4]
+    assert np.array_equal([line.get_ydata() for line in trace.lines], result.posterior["ra"])
+
+
+@pytest.mark.parametrize(
+    "plot",
+    [
+        plots.corner, plots.sky, plots.reconstruction, plots.time_frequency, plots.diagnostics,
+        lambda result, figure: plots.odds(compare([result]), figure=figure),
+    ],
+)  # fmt: skip
+def test_each_plot_uses_its_figure_flags_an_unconverged_result_and_keeps_the_settings(plot):
+    figure, settings = Figure(figsize=(7, 7), layout="constrained"), matplotlib.rcParams.copy()
+    assert plot(burst_result(model="$\\odd$", **UNCONVERGED), figure=figure) is figure
+    assert "NOT CONVERGED" in words(figure)
+    assert matplotlib.rcParams.copy() == settings
+
+
+def test_plots_are_pyplots_by_default():
+    figure = contextvars.Context().run(plots.reconstruction, burst_result())
+    pyplot = sys.modules["matplotlib.pyplot"]
+    assert pyplot.gcf() is figure
+    pyplot.close(figure)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: plots.corner(burst_result(), ["mass"]), "no draws of 'mass'. There are: hrss, ra, dec"),
+        (lambda: plots.corner(make_result({})), "no parameter to plot"),
+        (lambda: plots.sky(glitch_result()), "glitch has no posterior for a sky position"),
+        (lambda: plots.sky_areas(burst_result(), [90]), "between 0 and 1"),
+        (lambda: plots.time_frequency(burst_result(), q=-1), "positive"),
+    ],
+)
+def test_bad_requests_are_explained(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
+
+
+def test_numbers_never_claim_certainty():
+    assert [format_probability(p) for p in (1.0, 0.25, 0.0)] == ["> 99.9%", "25.0%", "< 0.1%"]
+    assert [format_odds(odds) for odds in (1e-5, 0.01, 120.0)] == ["10⁻⁵", "0.01", "120"]
+    assert format_log_bayes_factor(3.0, 0.002) == "3.00 ± 0.01"
