@@ -1,0 +1,226 @@
+"""One self-contained HTML page that tells what an analysis found, and how far to trust it."""
+
+import base64
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import jinja2
+import matplotlib.style
+import numpy as np
+from matplotlib.figure import Figure
+
+from gwodds import plots
+from gwodds.inference.odds import VERDICT_PROBABILITY, Odds
+from gwodds.inference.result import Result
+from gwodds.models.errors import InputError
+from gwodds.models.spectra import Spectrum
+from gwodds.plots.canvas import WIDTH, new_figure, off_screen
+from gwodds.plots.corner_plot import MOST_PARAMETERS
+from gwodds.plots.formatting import (
+    decimals_for,
+    format_log_bayes_factor,
+    format_odds,
+    format_probability,
+    with_minus,
+)
+from gwodds.plots.odds_plot import odds_rows
+from gwodds.plots.parameters import (
+    Column,
+    choose_scale,
+    columns_of,
+    describe_origin,
+    display_name,
+    main_parameters,
+)
+from gwodds.plots.sky_plot import sky_positions
+
+_DOTS_PER_INCH = 150
+_MOST_DOTS = 1700  # across a picture: twice the page's width
+
+_DIAGNOSTICS = {
+    "pareto_k": (
+        "Pareto k",
+        "How heavy the tail of the importance weights is. Above 0.7, a few draws decide ln B.",
+    ),
+    "likelihood_discrepancy": (
+        "Likelihood check",
+        "The rms difference between the log-likelihood that the sampler used and the model's own, at "
+        "posterior draws. It is counted in the error of ln B.",
+    ),
+    "live_points": ("Live points", "How many points nested sampling kept. More give a smaller error."),
+    "r_hat": ("R-hat", "How much the chains disagree. It is 1 when they agree, and should be 1.01 or less."),
+    "divergent_share": (
+        "Divergent share",
+        "The share of steps that NUTS could not follow. Above about 0.01, it may have missed narrow regions.",
+    ),
+    "jump_acceptance": (
+        "Jumps accepted",
+        "The share of jumps between modes that were taken. Near zero, the modes' weights may be wrong.",
+    ),
+    "waveforms": ("Waveforms", "How many times the model's waveform was computed: the cost of the run."),
+}
+
+
+class _Picture(NamedTuple):
+    title: str
+    caption: str
+    png: str  # base 64
+    inches: float  # wide
+
+
+class _ParameterRow(NamedTuple):
+    name: str
+    unit: str
+    numbers: list[str]  # median, 5%, 95%, true value
+    remark: str
+
+
+def render_report(
+    odds: Odds,
+    *,
+    headline: str,
+    notes: Sequence[str] = (),
+    truth: Mapping[str, float] | None = None,
+    inputs: Mapping[str, str] | None = None,
+    spectra: Mapping[str, Spectrum] | None = None,
+) -> str:
+    """The page, which has no scripts and makes no requests. Write it to a file as UTF-8.
+
+    Args:
+        odds: From `compare`.
+        headline: The finding, in a sentence.
+        notes: What the reader should know, besides each result's own notes.
+        truth: A simulation's true values, to mark in the plots and tables.
+        inputs: Files and settings, as labels and their values.
+        spectra: The PSDs that were used, by detector.
+    """
+    if not odds.results:
+        raise InputError("A report needs at least one result.")
+    rows = odds_rows(odds)
+    ranked = {
+        row.name: odds.results[row.name] for row in rows if not row.is_part and row.name in odds.results
+    }
+    best = next((name for name, result in ranked.items() if result.kind != "noise"), next(iter(ranked)))
+    # The page looks the same whatever settings the caller, or gwpy, has given matplotlib.
+    with matplotlib.style.context("default"), off_screen():
+        odds_picture = _picture(
+            plots.odds(odds), "Odds", "Thin bars are the parts of the hypothesis above them."
+        )
+        data_pictures = list(_data_pictures(ranked[best], spectra))
+        models = [_model_section(name, result, truth) for name, result in ranked.items()]
+    return _template().render(
+        odds=odds,
+        headline=headline,
+        threshold=VERDICT_PROBABILITY,
+        rows=rows,
+        odds_picture=odds_picture,
+        best=best,
+        data_pictures=data_pictures,
+        models=models,
+        unconverged={name: result for name, result in ranked.items() if not result.converged},
+        notes=notes,
+        inputs=inputs or {},
+        origin=describe_origin(ranked[best]),
+        has_truth=bool(truth),
+    )
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters.update(odds=format_odds, probability=format_probability, ln_b=format_log_bayes_factor)
+    return environment.from_string((files("gwodds") / "report.html.jinja").read_text(encoding="utf-8"))
+
+
+def _picture(figure: Figure, title: str, caption: str) -> _Picture:
+    png, inches = io.BytesIO(), figure.get_figwidth()
+    figure.savefig(
+        png, format="png", dpi=min(_DOTS_PER_INCH, _MOST_DOTS / inches), metadata={"Software": None}
+    )
+    return _Picture(title, caption, base64.b64encode(png.getvalue()).decode(), inches)
+
+
+def _data_pictures(result: Result, spectra: Mapping[str, Spectrum] | None) -> Iterator[_Picture]:
+    yield _picture(
+        plots.reconstruction(result),
+        "Reconstruction",
+        "Whitened strain in units of the noise's standard deviation, under the median and 90% band of the "
+        "posterior's signals.",
+    )
+    yield _picture(
+        plots.time_frequency(result),
+        "Time and frequency",
+        "Constant-Q maps, in which Gaussian noise averages 1 and seldom passes 10. If the hypothesis fits, "
+        "the residual looks like noise.",
+    )
+    if spectra:
+        figure = new_figure(WIDTH, 3.2)
+        band = result.tree.attrs["f_min"], result.tree.attrs["f_max"]
+        plots.spectra(spectra, band=band, axes=figure.add_subplot())
+        yield _picture(figure, "Noise", "The amplitude spectral densities that whitened the data.")
+
+
+def _model_section(name: str, result: Result, truth: Mapping[str, float] | None) -> dict[str, Any]:
+    columns = columns_of(result, truth)
+    traces = None
+    if result.posterior.sizes["chain"] > 1 or not result.converged:
+        traces = _picture(
+            plots.diagnostics(result), "Draws", "A sound run is an even band, with no drift or stripes."
+        )
+    return {
+        "name": name,
+        "result": result,
+        "parameters": [
+            _parameter_row(label, column) for label, column in columns.items() if column.present.size
+        ],
+        "absent": list(dict.fromkeys(c.scope or label for label, c in columns.items() if not c.present.size)),
+        "pictures": list(_posterior_pictures(result, columns, truth)),
+        "diagnostics": [
+            (
+                *_DIAGNOSTICS.get(key, (key, "")),
+                f"{value:,.0f}" if value >= 1000 else with_minus(f"{value:.4g}"),
+            )
+            for key, value in result.diagnostics.items()
+        ],
+        "traces": traces,
+    }
+
+
+def _posterior_pictures(
+    result: Result, columns: Mapping[str, Column], truth: Mapping[str, float] | None
+) -> Iterator[_Picture]:
+    names = main_parameters(columns)
+    for scope in dict.fromkeys(columns[name].scope for name in names):
+        group = [name for name in names if columns[name].scope == scope]
+        cut = (
+            f" These are the first {MOST_PARAMETERS} of {len(group)}." if len(group) > MOST_PARAMETERS else ""
+        )
+        yield _picture(
+            plots.corner(result, group[:MOST_PARAMETERS], truth=truth),
+            f"Posterior of {scope}" if scope else "Posterior",
+            f"The parameters, singly and in pairs.{cut}",
+        )
+    for scope in sky_positions(columns):
+        yield _picture(
+            plots.sky(result, truth=truth, scope=scope),
+            f"Sky position of {scope}" if scope else "Sky position",
+            "The smallest regions that hold 50% and 90% of the probability, if this hypothesis is true.",
+        )
+
+
+def _parameter_row(name: str, column: Column) -> _ParameterRow:
+    scale, shown = choose_scale([column]), display_name(name, column)
+    interval, share = scale.interval(column), float(np.isfinite(column.draws).mean())
+    fixed = not np.ptp(column.present)
+    style = "zg" if fixed or column.discrete else f"z.{decimals_for(interval)}f"
+    numbers = [with_minus(format(value, style)) for value in interval]
+    numbers.append("" if column.truth is None else with_minus(format(float(scale(column.truth)), style)))
+    remarks = [f"if present ({format_probability(share)})"] if share < 1 else []
+    if column.discrete and column.prior:
+        remarks.append(f"is {numbers[0]} in {np.mean(column.present == interval.median):.1%} of draws")
+    elif fixed and column.prior is None and share == 1:
+        remarks.append("fixed")
+    return _ParameterRow(shown, scale.unit, numbers, "; ".join(remarks))

@@ -1,0 +1,99 @@
+import base64
+import re
+import runpy
+from html.parser import HTMLParser
+from pathlib import Path
+from types import SimpleNamespace
+
+import matplotlib
+import pytest
+
+from gwodds.inference import compare
+from gwodds.models import Spectrum
+from gwodds.report import render_report
+
+fakes = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("test_plots.py"))))
+
+MARKUP = '<script>alert("$\\x$")'
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.pieces = [], []
+        self.feed(html)
+        self.text = re.sub(r"\s+", " ", " ".join(self.pieces))
+        self.pictures = {attrs["alt"]: attrs["src"] for tag, attrs in self.tags if tag == "img"}
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        if self.lasttag not in ("style", "title"):
+            self.pieces.append(data)
+
+
+@pytest.fixture(scope="module")
+def page():
+    odds = compare([fakes.glitch_result(), fakes.burst_result()], 1.0)
+    spectra = {"H1": Spectrum.design("H1")}
+    return Page(render_report(odds, headline="A burst.", truth={"hrss": 5e-23}, spectra=spectra))
+
+
+def test_the_verdict_comes_first_and_then_the_odds(page):
+    assert page.text.strip().startswith("Verdict: signal A burst.")
+    assert "burst 20.00 ± 0.03 1 > 99.9% glitch 10.00 ± 0.03 0.01 < 0.1% H1 11.50 ± 0.02 (25.0%)" in page.text
+    assert "The data under burst" in page.text
+
+
+def test_tables_give_intervals_true_values_priors_and_diagnostics(page):
+    assert "hrss 10⁻²³ /√Hz 6.00 5.18 6.82 5.00" in page.text
+    assert re.search(r"H1.frequency Hz 100.0 98.\d 101.\d if present \(25.0%\)", page.text)
+    assert "No draw holds L1" in page.text
+    assert "ra Uniform(low=0, high=1)" in page.text
+    assert "collapsed, because it factors. Effective draws 2,000" in page.text
+    assert "Pareto k 0.25 How heavy" in page.text
+
+
+def test_the_page_holds_its_pictures_and_asks_for_nothing(page):
+    assert list(page.pictures) == [
+        "Odds",
+        "Reconstruction",
+        "Time and frequency",
+        "Noise",
+        "Posterior",
+        "Sky position",
+        "Posterior of H1",
+    ]
+    assert all(
+        base64.b64decode(src.partition(",")[2]).startswith(b"\x89PNG") for src in page.pictures.values()
+    )
+    links = [attrs[name] for _, attrs in page.tags for name in ("src", "href") if name in attrs]
+    assert all(link.startswith(("data:", "#")) for link in links)
+    assert "not converged" not in page.text
+
+
+def test_names_stay_text_and_an_unconverged_result_is_flagged_throughout():
+    result = fakes.make_result({MARKUP: fakes.normal_draws(0, 1)}, model=MARKUP, **fakes.UNCONVERGED)
+    settings = matplotlib.rcParams.copy()
+    page = Page(render_report(compare([result]), headline=MARKUP, notes=[MARKUP], inputs={MARKUP: MARKUP}))
+    assert matplotlib.rcParams.copy() == settings
+    assert "script" not in {tag for tag, _ in page.tags}
+    assert f"Notes {MARKUP} Inputs {MARKUP} {MARKUP}" in page.text
+    for expected in (
+        f"Verdict: unclear {MARKUP}",
+        "has not converged : only 4 effective draws",
+        f"{MARKUP} 20.0 (not converged)",
+        f"The data under {MARKUP} not converged",
+        "Parameters not converged",
+        "Converged No: only 4",
+    ):
+        assert expected in page.text
+    assert "nan" not in page.text.split()
+
+
+def test_plain_noise_alone_makes_a_report():
+    noise = fakes.make_result({}, snr=0.0, model="gaussian_noise", kind="noise", log_bayes_factor=0.0)
+    page = Page(render_report(compare([noise]), headline="Nothing."))
+    assert "Verdict: noise" in page.text
+    assert list(page.pictures) == ["Odds", "Reconstruction", "Time and frequency"]
