@@ -10,6 +10,7 @@ import jinja2
 import matplotlib.style
 import numpy as np
 from matplotlib.figure import Figure
+from threadpoolctl import threadpool_limits
 
 from gwodds import plots
 from gwodds.inference.odds import VERDICT_PROBABILITY, Odds
@@ -104,7 +105,8 @@ def render_report(
     }
     best = next((name for name, result in ranked.items() if result.kind != "noise"), next(iter(ranked)))
     # The page looks the same whatever settings the caller, or gwpy, has given matplotlib.
-    with matplotlib.style.context("default"), off_screen():
+    # The matrices are small, so BLAS threads would only spin.
+    with matplotlib.style.context("default"), off_screen(), threadpool_limits(1, "blas"):
         odds_picture = _picture(
             plots.odds(odds), "Odds", "Thin bars are the parts of the hypothesis above them."
         )
@@ -138,7 +140,11 @@ def _template() -> jinja2.Template:
 def _picture(figure: Figure, title: str, caption: str) -> _Picture:
     png, inches = io.BytesIO(), figure.get_figwidth()
     figure.savefig(
-        png, format="png", dpi=min(_DOTS_PER_INCH, _MOST_DOTS / inches), metadata={"Software": None}
+        png,
+        format="png",
+        dpi=min(_DOTS_PER_INCH, _MOST_DOTS / inches),
+        metadata={"Software": None},
+        pil_kwargs={"compress_level": 3},
     )
     return _Picture(title, caption, base64.b64encode(png.getvalue()).decode(), inches)
 
@@ -174,9 +180,9 @@ def _model_section(name: str, result: Result, truth: Mapping[str, float] | None)
         "name": name,
         "result": result,
         "parameters": [
-            _parameter_row(label, column) for label, column in columns.items() if column.present.size
+            _parameter_row(label, column) for label, column in columns.items() if column.is_measured
         ],
-        "absent": list(dict.fromkeys(c.scope or label for label, c in columns.items() if not c.present.size)),
+        "absent": list(dict.fromkeys(c.scope or label for label, c in columns.items() if not c.is_measured)),
         "pictures": list(_posterior_pictures(result, columns, truth)),
         "diagnostics": [
             (

@@ -78,7 +78,11 @@ def corner(
     count = len(shown)
     side = max(_PANEL * count, 3.3)
     headroom = _TITLE_LINE * (len(named) + 1.5) + (0 if all(r.converged for r in named.values()) else 0.3)
-    width, height = _MARGIN + side + (2.4 if count == 1 else 0.55), _MARGIN + side + headroom
+    # A small plot's empty corner is too small for the legend.
+    width, height = (
+        _MARGIN + side + {1: 2.0, 2: 1.0, 3: 1.3, 4: 0.9}.get(count, 0.55),
+        _MARGIN + side + headroom,
+    )
     figure = figure or new_figure(width, height, layout="none")
     # Placed by hand: a layout engine would take longer than all of the drawing.
     grid = figure.add_gridspec(
@@ -210,8 +214,9 @@ def _draw_pair(axes: Axes, x: _Parameter, y: _Parameter, styles: _Styles) -> Non
         *grid, heights = pair_density(across, up, x.limits, y.limits, LEVELS)
         bounds = np.unique(heights)
         shades = [to_rgba(colour, opacity / len(styles)) for opacity in (0.22, 0.6)]
-        axes.contourf(*grid, [*bounds, np.inf], colors=shades[-len(bounds) :])
-        axes.contour(*grid, bounds, colors=colour, linestyles=dash, linewidths=0.7)
+        regions = axes.contourf(*grid, [*bounds, np.inf], colors=shades[-len(bounds) :])
+        # The outer band's edges are both contours, which saves tracing them again.
+        regions.set(edgecolor=[colour, "none"], linestyle=dash, linewidth=0.7, antialiased=True)
     if x.truth is not None and y.truth is not None:
         axes.plot(x.truth, y.truth, "+", color="black", markersize=9, markeredgewidth=1.3)
 
@@ -238,6 +243,6 @@ def _draw_legend(figure: Figure, shown: list[_Parameter], styles: _Styles, origi
     entries += [(Line2D([], [], linestyle=""), remark) for remark in remarks]
     figure.legend(
         [handle for handle, _ in entries], [as_text(text) for _, text in entries], loc="upper right",
-        bbox_to_anchor=(1, top if len(shown) != 2 else top + 0.05), frameon=False,
+        bbox_to_anchor=(1, top), frameon=False,
         fontsize=_FONT_SIZE - 1 + max(0, len(shown) - 3) / 2, handlelength=1.6,
     )  # fmt: skip

@@ -40,7 +40,7 @@ def odds_rows(odds: Odds) -> list[OddsRow]:
         if result:
             rows += [
                 OddsRow(label, kind, True, value, error if result.converged else np.nan, None, probability)
-                for label, (value, error, probability) in result.parts.items()
+                for label, (value, error, probability) in sorted(result.parts.items())
             ]
     return rows
 

@@ -16,7 +16,7 @@ from gwodds.models.priors import SCOPE_DIVIDER, base_name
 from gwodds.models.times import is_time, time_as_offset
 from gwodds.plots.formatting import power_of_ten
 
-FEWEST_DRAWS = 50  # for a density to be worth drawing
+FEWEST_DRAWS = 50  # for a density or an interval to be worth showing
 
 _PRESENT, _COMPONENT = "present", "component"
 _UNITS = {
@@ -48,8 +48,12 @@ class Column:
         return self.draws[np.isfinite(self.draws)]
 
     @property
+    def is_measured(self) -> bool:
+        return len(self.present) >= FEWEST_DRAWS
+
+    @property
     def varies(self) -> bool:
-        return len(self.present) >= FEWEST_DRAWS and bool(np.ptp(self.present) > 0)
+        return self.is_measured and bool(np.ptp(self.present) > 0)
 
     @property
     def is_switch(self) -> bool:

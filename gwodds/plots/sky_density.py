@@ -100,7 +100,9 @@ class SkyDensity:
 
     def blurred(self, angle: float) -> "SkyDensity":
         """Widened by `angle` radians, so that nothing falls between the points of a grid."""
-        return replace(self, covariances=self.covariances + angle**2 * np.eye(2))
+        jitter = np.random.default_rng(0).normal(0, angle, (len(self.draws), 2, 1))
+        draws = unflatten(local_frame(self.draws), jitter)[:, 0]
+        return replace(self, draws=draws, covariances=self.covariances + angle**2 * np.eye(2))
 
 
 def fit_sky(ra: Floats, dec: Floats) -> SkyDensity:

@@ -129,8 +129,10 @@ def _find_zooms(density: SkyDensity) -> list[_Zoom]:
     left = density.draws[np.argsort(-heights)[: round(LEVELS[-1] * len(heights))]]
     zooms: list[_Zoom] = []
     while len(left) > 0.03 * len(heights) and len(zooms) < _MOST_ZOOMS:
-        near = left @ left[0] > np.cos(_WIDEST_ZOOM)
-        frame = local_frame(left[0])
+        seeds = left[:: -(-len(left) // 100)]
+        neighbours = seeds @ left.T > np.cos(_WIDEST_ZOOM)
+        fullest = neighbours.sum(axis=1).argmax()
+        near, frame = neighbours[fullest], local_frame(seeds[fullest])
         offsets = flatten(frame, left[near])
         middle = (offsets.max(axis=1, keepdims=True) + offsets.min(axis=1, keepdims=True)) / 2
         radius = max(0.7 * np.ptp(offsets, axis=1).max(), 1e-5)

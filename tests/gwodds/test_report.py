@@ -49,7 +49,7 @@ def test_the_verdict_comes_first_and_then_the_odds(page):
 def test_tables_give_intervals_true_values_priors_and_diagnostics(page):
     assert "hrss 10⁻²³ /√Hz 6.00 5.18 6.82 5.00" in page.text
     assert re.search(r"H1.frequency Hz 100.0 98.\d 101.\d if present \(25.0%\)", page.text)
-    assert "No draw holds L1" in page.text
+    assert "Too few draws hold L1" in page.text
     assert "ra Uniform(low=0, high=1)" in page.text
     assert "collapsed, because it factors. Effective draws 2,000" in page.text
     assert "Pareto k 0.25 How heavy" in page.text
