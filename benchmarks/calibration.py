@@ -36,11 +36,11 @@ def main(trials: int = 200, model: str = "sine_gaussian", detectors: str = "H1,L
     p_values = {name: stats.kstest(values, "uniform").pvalue for name, values in ranks.items()}
     print(", ".join(f"{name} {p:.3f}" for name, p in p_values.items()))
     print(f"combined p {stats.combine_pvalues(list(p_values.values())).pvalue:.3f} (pass: above 0.01)")
+    print(f"unconverged {failures} of {trials}; network SNR up to {noisy.network_snr.max():.0f}")
     print(
-        f"unconverged {failures} of {trials}; network SNR {noisy.network_snr.min():.1f} to {noisy.network_snr.max():.0f}"
-    )
-    print(
-        f"CPU seconds a trial: median {np.median(seconds):.1f}, 90% {np.quantile(seconds, 0.9):.1f}, most {max(seconds[1:]):.1f}"
+        "CPU s a trial: median {:.1f}, 90% {:.1f}, most {:.1f}".format(
+            *np.quantile(seconds[1:], [0.5, 0.9, 1])
+        )
     )
 
 

@@ -39,7 +39,7 @@ def at_snr(model, network, snr, seed, **values) -> gwodds.Simulation:
 
 
 def excess_divergence(one, other, one_ess, other_ess) -> float:
-    """Jensen-Shannon divergence on 30 bins of equal probability, less what the sample sizes alone would give."""
+    """Jensen-Shannon divergence on 30 bins of equal probability, less the sample sizes' noise floor."""
     edges = np.quantile(np.concatenate([one, other]), np.linspace(0, 1, _BINS + 1))
     p, q = (np.histogram(draws, edges)[0] / len(draws) + 1e-300 for draws in (one, other))
     divergence = np.sum(p * np.log(2 * p / (p + q)) + q * np.log(2 * q / (p + q))) / 2

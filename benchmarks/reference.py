@@ -9,8 +9,8 @@ from cyclopts import run
 
 import gwodds
 from gwodds.inference.estimate import Request
-from gwodds.inference.nuts import nuts_sample
 from gwodds.inference.importance import importance_sample
+from gwodds.inference.nuts import nuts_sample
 from gwodds.inference.posterior import parameters
 from gwodds.inference.program import read_model
 from gwodds.inference.routes import make_plan, prepare
@@ -45,7 +45,8 @@ def main(*methods: str, ess: int = 10_000, seed: int = 0) -> None:
             evidence = f"ln B {result.log_bayes_factor:.3f} +- {result.log_bayes_factor_error:.3f}"
         excess, name = worst_marginal(samples, reference, size, REFERENCE_ESS)
         print(
-            f"{method}: {evidence}, ESS {size:.0f}, second sky mode {np.mean(samples['ra'] > SECOND_MODE_RA):.1%}, "
+            f"{method}: {evidence}, ESS {size:.0f}, "
+            f"second sky mode {np.mean(samples['ra'] > SECOND_MODE_RA):.1%}, "
             f"worst excess divergence {excess:.4f} nat ({name}), {time.process_time() - began:.0f} CPU s",
             flush=True,
         )

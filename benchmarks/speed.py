@@ -72,8 +72,9 @@ def main(peer_python: Path | None = None, repeats: int = 5) -> None:
         peer = peer_seconds(peer_python.absolute(), folder) if peer_python else None
 
         def show(label, seconds, rest):
+            ratio = f" (1/{peer / seconds:.0f} of the peer)" if peer else ""
             print(
-                f"{label:48} {seconds:6.2f} CPU s{f' (1/{peer / seconds:.0f} of the peer)' if peer else ''}, {rest}",
+                f"{label:48} {seconds:6.2f} CPU s{ratio}, {rest}",
                 flush=True,
             )
 

@@ -42,7 +42,7 @@ def _naming(sites: list[str], priors: Mapping[str, Prior]) -> dict[str, Prior]:
 
 
 def _reach(geocent_time: Prior) -> Prior:
-    """A glitch's time must cover all that a signal's does, or a glitch outside it would be called a signal."""
+    """A glitch's time must cover all that a signal's does, or one outside it would be called a signal."""
     first = last = geocent_time
     if isinstance(geocent_time, dist.Distribution):
         first, last = quantile(geocent_time, jnp.array([1e-6, 1 - 1e-6]))

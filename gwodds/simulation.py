@@ -15,7 +15,7 @@ from gwodds.inference.batching import in_batches
 from gwodds.models.data import Data
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
-from gwodds.models.noise import STRAIN, Model
+from gwodds.models.noise import NO_STRAIN_SITE, STRAIN, Model
 from gwodds.models.priors import with_priors
 from gwodds.models.times import times_as_gps, times_as_offsets
 
@@ -86,8 +86,8 @@ def simulate(
         prior_key, noise_key = jax.random.split(key)
         sites = numpyro.handlers.trace(numpyro.handlers.seed(held, prior_key)).get_trace(network)
         if STRAIN not in sites:
-            raise InputError("The model has no 'strain' site. End it with gaussian_noise(network, signal).")
-        # Drawn from the site's distribution, not read from its value, which is old data if it was conditioned.
+            raise InputError(NO_STRAIN_SITE)
+        # Drawn afresh, because the site's own value is old data if the model was conditioned.
         distribution = sites.pop(STRAIN)["fn"]
         strain = distribution.sample(noise_key) if draw_noise else distribution.mean
         drawn = {

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def in_batches[T](function: Callable[..., T], size: int, *arrays: NDArray[Any]) -> T:
+def in_batches(function: Callable[..., Any], size: int, *arrays: NDArray[Any]) -> Any:
     """Apply `function` to `size` rows of `arrays` at a time, and join the results as NumPy arrays."""
     count = len(arrays[0])
     rows = np.minimum(np.arange(-(-count // size) * size), count - 1).reshape(-1, size)
     results = [function(*(array[batch] for array in arrays)) for batch in rows]
-    joined: T = jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
-    return joined
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)

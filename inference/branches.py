@@ -44,7 +44,7 @@ def why_unfactored(program: Program) -> str | None:
 
 def find_branches(program: Program, network: Network) -> list[Branch]:
     """The branches of a factored model, with the prior probability of each."""
-    terms: Any = program.provenance.signal.terms  # type: ignore[union-attr]
+    terms = program.terms
     switches = _switches(program, terms)
     units, probabilities = np.full((1, program.dimension), 0.5), np.ones(1)
     for name in switches:

@@ -15,12 +15,14 @@ _BAND_EDGE = 32  # bins, over which the band is tapered so that its edges do not
 _NATURAL_LIMITS = {"ra", "dec", "psi", "phase", "ellipticity"}
 
 
-def fits_segment(program: Program, network: Network, flat: tuple[float, float] | None = None) -> bool:
+def fits_segment(program: Program, network: Network, flat: tuple[float, float] = (-np.inf, np.inf)) -> bool:
     """Whether the signals at the corners of the prior lie within `flat`, in seconds from the reference time.
 
-    By default that is the segment less a sixteenth at each end, where a signal that wraps round would show.
+    They must also stay out of the segment's outer sixteenths, where a signal that wraps round would show.
     """
-    return _spill(program, network, flat) <= _MOST_SPILLED
+    if (key := ("spill", network.start, network.window, flat)) not in program.derived:
+        program.derived[key] = _spill(program, network, flat)
+    return bool(program.derived[key] <= _MOST_SPILLED)
 
 
 def require_fit(program: Program, network: Network) -> None:
@@ -31,9 +33,9 @@ def require_fit(program: Program, network: Network) -> None:
         )
 
 
-def _spill(program: Program, network: Network, flat: tuple[float, float] | None) -> float:
+def _spill(program: Program, network: Network, flat: tuple[float, float]) -> float:
     end, margin = network.start + network.duration, network.duration / 16
-    first, last = flat or (network.start + margin, end - margin)
+    first, last = max(flat[0], network.start + margin), min(flat[1], end - margin)
     rng = np.random.default_rng(0)
     corners = rng.choice([1e-3, 1 - 1e-3], (_CORNERS, program.dimension))
     for site in program.sites.values():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -86,7 +86,7 @@ def fourier_sum(network: Network, waves: Array, weights: Array, times: Array) ->
     *phasors, stride = jax.lax.complex(jnp.cos(angles), jnp.sin(angles))
     cos, sin = stride.real, stride.imag
 
-    def step(total: Array, row: tuple[list[Array], list[Array]]) -> tuple[Array, None]:
+    def step(total: tuple[Array, ...], row: tuple[list[Array], list[Array]]) -> tuple[Any, None]:
         real, imaginary = total
         sums = [real * cos - imaginary * sin, real * sin + imaginary * cos]
         for i, wave in enumerate(row[0]):
@@ -98,5 +98,5 @@ def fourier_sum(network: Network, waves: Array, weights: Array, times: Array) ->
     (real, imaginary), _ = jax.lax.scan(step, (zero, zero), (parts(waves), parts(weights)), reverse=True)
     total = jax.lax.complex(real, imaginary)
     for phasor in phasors[:0:-1]:  # the same rule across the lanes, eight at a time
-        total = reduce(lambda high, low: high * phasor + low, jnp.split(total, 8, axis=-1)[::-1])  # noqa: B023
+        total = reduce(lambda high, low: high * phasor + low, jnp.split(total, 8, axis=-1)[::-1])
     return (total * phasors[0])[..., 0]

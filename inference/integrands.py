@@ -16,9 +16,8 @@ from gwodds.inference.program import Program
 from gwodds.inference.roles import Roles
 from gwodds.models.network import Network
 
-
 # On a CPU one waveform at a time stays in the cache, and is faster than a batch of them.
-_one_at_a_time: Any = jax.custom_batching.sequential_vmap
+one_at_a_time: Any = jax.custom_batching.sequential_vmap
 
 # A list of scalars, not an array: then moving one column in a batch does not batch the work on the others.
 type Unit = list[Array]
@@ -53,12 +52,11 @@ class PlainIntegrand:
     sampled = columns
 
     def exact(self, position: Array) -> Point:
-        run = self.program.run(position, self.network, self.strain)
-        log_likelihood = self.program.log_likelihood(run)
-        return Point(position, position, log_likelihood, log_likelihood, jnp.sum(jnp.abs(run.whitened) ** 2))
+        log_likelihood, whitened = self.program.plain_at(position, self.network, self.strain)
+        return Point(position, position, log_likelihood, log_likelihood, jnp.sum(jnp.abs(whitened) ** 2))
 
     def collapsed(self, position: Array, variates: Array) -> Point:
-        point = _one_at_a_time(PlainIntegrand.exact)(self, position)
+        point = one_at_a_time(PlainIntegrand.exact)(self, position)
         return Point(*(leaf[None] for leaf in point))
 
 
@@ -89,7 +87,7 @@ class FactoredIntegrand:
         """The columns along which posteriors break into modes: the sky's, and the orientation's."""
         columns: set[int] = set()
         for roles in self.roles:
-            needs: Any = self.program.provenance.signal.terms[roles.term]  # type: ignore[union-attr]
+            needs = self.program.terms[roles.term]
             columns |= set(self.program.columns((needs.arrival | needs.coefficient) - needs.basis))
             # With no phase to absorb it, the carrier puts fringes in the arrival time too.
             columns -= {roles.time if roles.phase else None, roles.amplitude and roles.amplitude.column}
@@ -111,7 +109,7 @@ class FactoredIntegrand:
         The mean of their weights is an unbiased estimate of the likelihood averaged over the other columns.
         """
         unit = self._unit(self.sampled, position)
-        form = _one_at_a_time(FactoredIntegrand._form)(self, unit)
+        form = one_at_a_time(FactoredIntegrand._form)(self, unit)
         given = dict(zip(self.sampled, position, strict=True))
 
         def complete(row: Array) -> Point:
@@ -132,13 +130,10 @@ class FactoredIntegrand:
         return unit
 
     def _of_terms(self, name: str, unit: Unit) -> list[Array]:
-        picked: list[Array] = self.program.pick(
-            name, tuple(roles.term for roles in self.roles), unit, self.network
-        )
-        return picked
+        return self.program.of_terms(name, [roles.term for roles in self.roles], unit, self.network)
 
     def _form(self, unit: Unit) -> Quadratic:
-        terms: Any = self.program.provenance.signal.terms  # type: ignore[union-attr]
+        terms = self.program.terms
         factors = zip(self.roles, self._of_terms("basis", unit), self._of_terms("arrival", unit), strict=True)
         placed = [
             replace(terms[roles.term], basis=basis, arrival=arrival) for roles, basis, arrival in factors
@@ -195,7 +190,9 @@ class FactoredIntegrand:
         roles = self.roles[index]
 
         def at(column: int, *coordinates: float) -> list[Array]:
-            each = jax.vmap(lambda coordinate: self._coefficients(_moved(unit, {column: coordinate}), index))
+            each: Any = jax.vmap(
+                lambda coordinate: self._coefficients(_moved(unit, {column: coordinate}), index)
+            )
             return list(each(np.array(coordinates)))
 
         if roles.polarization:
@@ -226,12 +223,14 @@ class FactoredIntegrand:
         if amplitude := roles.amplitude:
             snr = jnp.sqrt(jnp.maximum(form.snr_squared(coefficients), 1e-200))
 
-            def value_at(coordinate: Array) -> Any:
+            def value_at(coordinate: Any) -> Any:
                 moved = _moved(unit, {amplitude.column: coordinate})
-                return self.program.pick("values", amplitude.site, moved, self.network)
+                return self.program.select(lambda run: run.values[amplitude.site], moved, self.network)
 
             def unit_at(snrs: Array) -> Array:
-                cdf = partial(self.program.pick, "cdf", amplitude.site, unit, self.network)
+                cdf = partial(
+                    self.program.select, lambda run: run.cdf[amplitude.site], unit, self.network, None
+                )
                 return jax.vmap(cdf)(middle * (snrs / snr) ** (1 / amplitude.power))  # type: ignore[no-any-return]
 
             low, middle, high = jax.vmap(value_at)(np.array([1e-12, 0.5, 1 - 1e-12]))

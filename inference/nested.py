@@ -14,8 +14,15 @@ from blackjax.mcmc import slice as slice_sampling
 from blackjax.ns import adaptive, base, from_mcmc, nss, utils
 from jax import Array
 
-from gwodds.inference.estimate import Estimate, Request, evaluate, require_numbers, too_few_draws
-from gwodds.inference.integrands import Integrand, Point
+from gwodds.inference.estimate import (
+    WIDE_VECTORS,
+    Estimate,
+    Request,
+    evaluate,
+    require_numbers,
+    too_few_draws,
+)
+from gwodds.inference.integrands import Integrand, Point, one_at_a_time
 from gwodds.inference.weights import Floats, log_mean_exp, resample, size_after_resampling
 
 _FEWEST_LIVE = 500
@@ -43,7 +50,8 @@ def _run(rng: np.random.Generator, integrand: Integrand, request: Request, live:
     state = adaptive.init(
         positions, lambda _: particles, update_inner_kernel_params_fn=nss.live_covariance_factor
     )
-    dead, problems = [], []
+    dead: list[Any] = []
+    problems = []
     while True:
         state, info = _step(integrand, jax.random.fold_in(key, len(dead)), state)
         dead.append(info._replace(update_info=None))
@@ -118,11 +126,11 @@ def _move(integrand: Integrand, settings: dict[str, Array], key: Array, start: A
     return nss.slice_constrained_step(particle, kernel, nss.covariance_proposal)(key, start, **settings)
 
 
-@jax.jit
+@partial(jax.jit, compiler_options=WIDE_VECTORS)
 def _step(integrand: Integrand, key: Array, state: Any) -> Any:
     live, dimension = state.particles.position.shape
     # In a batch, every slice would shrink as many times as the slowest one.
-    move = jax.custom_batching.sequential_vmap(_move)
+    move = one_at_a_time(_move)
     kernel = from_mcmc.build_kernel(
         lambda key, start, **settings: move(integrand, settings, key, start),
         max(_STEPS_PER_DIMENSION * dimension, 6),

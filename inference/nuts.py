@@ -21,7 +21,7 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from gwodds.inference.chart import TINY
-from gwodds.inference.estimate import CHAINS, Estimate, Request
+from gwodds.inference.estimate import CHAINS, WIDE_VECTORS, Estimate, Request
 from gwodds.inference.integrands import Integrand, Point
 from gwodds.inference.student_mixture import DEGREES_OF_FREEDOM, blend, fit_mixture
 from gwodds.inference.weights import Floats
@@ -88,7 +88,7 @@ def _probit(position: Floats) -> Floats:
     return np.asarray(ndtri(np.clip(position, 1e-12, 1 - 1e-12)))
 
 
-@jax.jit
+@partial(jax.jit, compiler_options=WIDE_VECTORS)
 def _stretch(integrand: Integrand, modes: Any, inverse_mass: Array, key: Array, start: Array) -> Any:
     shares, means, factors = modes
     jumps = dist.MixtureSameFamily(

@@ -34,19 +34,19 @@ def parameters(described: Description, network: Network) -> dict[str, NDArray[An
 
 
 def prior_descriptions(program: Program, described: Description) -> dict[str, str]:
+    """Each prior as text, such as ``Uniform(low=2, high=30)`` or ``Normal(loc=f(frequency), scale=1)``."""
+
     def setting(name: str, key: str) -> str:
         if needs := program.provenance.settings[name][key]:
-            return f"{key}=f({', '.join(sorted(needs))})"
-        return f"{key}={np.array2string(described.settings[name][key][0], separator=', ', formatter={'float': '{:.10g}'.format})}"
+            return f"f({', '.join(sorted(needs))})"
+        value = described.settings[name][key][0]
+        return np.array2string(value, separator=", ", formatter={"float": "{:.10g}".format})
 
-    return {
-        name: f"{site.prior}({', '.join(setting(name, key) for key in sorted(described.settings[name], key=_low_first))})"
-        for name, site in program.sites.items()
-    }
+    def describe(name: str) -> str:
+        keys = sorted(described.settings[name], key=lambda key: key == "high")
+        return ", ".join(f"{key}={setting(name, key)}" for key in keys)
 
-
-def _low_first(key: str) -> bool:
-    return key == "high"
+    return {name: f"{site.prior}({describe(name)})" for name, site in program.sites.items()}
 
 
 def by_chain(draws: dict[str, NDArray[Any]], count: int, chains: bool) -> xr.Dataset:
@@ -71,7 +71,7 @@ def reconstruction(data: Data, signals: NDArray[np.complex128]) -> xr.Dataset:
     strain = whitened_time_series(network, data.whitened, rate)
     times = network.start + np.arange(strain.shape[1]) / rate
     shown = np.abs(times) <= network.window + _SHOWN
-    ordered = np.sort(whitened_time_series(network, signals, rate)[..., shown].astype(np.float32), axis=0)
+    ordered = np.sort(whitened_time_series(network, signals.astype(np.complex64), rate)[..., shown], axis=0)
     quantiles = [0.05, 0.5, 0.95]
     ranks = np.rint(np.array(quantiles) * (len(signals) + 1) - 1).astype(int)
     return xr.Dataset(

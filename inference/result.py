@@ -8,6 +8,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from gwodds.models.priors import presence_sites
+
+FEWEST_DRAWS = 50  # for a density or an interval to be worth showing
+
 type Kind = Literal["signal", "glitch", "noise"]
 
 
@@ -23,6 +27,14 @@ class Interval(NamedTuple):
     median: float
     lower: float  # the 5% point
     upper: float  # the 95% point
+
+    @classmethod
+    def of(cls, draws: NDArray[Any]) -> "Interval":
+        """NaN is passed over, and whole numbers are not interpolated."""
+        method: Any = "linear" if draws.dtype.kind == "f" else "nearest"
+        return cls(
+            *np.quantile(draws[np.isfinite(draws)].astype(float), [0.5, 0.05, 0.95], method=method).tolist()
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,19 +123,24 @@ class Result:
             str(name): draws.values.reshape(-1, *draws.shape[2:]) for name, draws in self.posterior.items()
         }
 
+    def matters(self, site: str) -> NDArray[np.bool_]:
+        """Which draws have the site's part present. In the others, its value is only a draw from the prior."""
+        posterior = self.tree["posterior"]
+        present = [posterior[name].values.ravel() == 1 for name in presence_sites(site) if name in posterior]
+        return np.all([np.ones(posterior.sizes["chain"] * posterior.sizes["draw"], bool), *present], axis=0)
+
     def intervals(self) -> dict[str, Interval]:
-        """Medians and equal-tailed 90% intervals. An array site is listed by element, as ``name[0]``."""
+        """Medians and equal-tailed 90% intervals, over the draws in which each parameter `matters`.
+
+        An array site is listed by element, as ``name[0]``. One that almost never matters is left out.
+        """
         found = {}
         for name, draws in self.samples.items():
             for index in np.ndindex(draws.shape[1:]):
-                column = draws[:, *index]
-                if not np.iscomplexobj(column) and (column := column[np.isfinite(column)].astype(float)).size:
-                    label = name + (str(list(index)) if index else "")
-                    found[label] = Interval(*np.quantile(column, [0.5, 0.05, 0.95]).tolist())
+                column = draws[self.matters(name), *index]
+                if not np.iscomplexobj(column) and np.isfinite(column).sum() >= FEWEST_DRAWS:
+                    found[name + (str(list(index)) if index else "")] = Interval.of(column)
         return found
-
-    def to_datatree(self) -> xr.DataTree:
-        return self.tree
 
     def __repr__(self) -> str:
         if self.converged:
@@ -131,7 +148,8 @@ class Result:
                 f"{self.model}: ln B = {self.log_bayes_factor:.2f} +- {self.log_bayes_factor_error:.2f} "
                 f"({self.method}, {self.ess:.0f} effective draws)"
             )
-        return f"{self.model}: NOT CONVERGED ({'; '.join(self.problems)}); ln B so far {self.log_bayes_factor:.1f}"
+        problems = "; ".join(self.problems)
+        return f"{self.model}: NOT CONVERGED ({problems}); ln B so far {self.log_bayes_factor:.1f}"
 
     def _json(self, name: str) -> Any:
         return json.loads(self.tree.attrs[name])  # netCDF attributes cannot hold lists or mappings

@@ -86,7 +86,7 @@ def find_roles(
     program: Program, network: Network, block: Block, centre: NDArray[np.float64]
 ) -> tuple[Roles, ...]:
     """The roles in each term of `block`. A site that two terms share has none."""
-    terms: Any = program.provenance.signal.terms  # type: ignore[union-attr]
+    terms = program.terms
     base = np.tile(centre, (_PROBES, 1))
     base[:, block.columns] = np.random.default_rng(0).uniform(0.02, 0.98, (_PROBES, len(block.columns)))
     found = []

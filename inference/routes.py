@@ -1,7 +1,7 @@
 """Choose how to integrate a model, and do so for one of its blocks."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -56,7 +56,7 @@ def make_plan(program: Program, network: Network, method: Method) -> Plan:
 
 
 def _why_not_collapsed(program: Program, block: Block) -> str | None:
-    terms: Any = program.provenance.signal.terms  # type: ignore[union-attr]
+    terms = program.terms
     for term in (terms[index] for index in block.terms):
         slow = set(program.columns(term.basis)) & set(block.columns)
         if both := slow & set(program.columns(term.arrival)):

@@ -72,7 +72,7 @@ class _Search:
         self, rng: np.random.Generator, program: Program, network: Network, roles: Roles, pool: Floats
     ) -> None:
         self.rng, self.program, self.network, self.roles = rng, program, network, roles
-        needs: Any = program.provenance.signal.terms[roles.term]  # type: ignore[union-attr]
+        needs = program.terms[roles.term]
         self.columns = list(program.columns(needs.basis | needs.arrival))
         self.detectors = len(needs.detectors)
         slow = len(roles.slow)
@@ -176,10 +176,11 @@ def _lattice(rng: np.random.Generator, count: int, dimension: int) -> Floats:
     root = 2.0
     for _ in range(40):
         root = (1 + root) ** (1 / (dimension + 1))
-    return (rng.random(dimension) + np.outer(np.arange(count), root ** -np.arange(1.0, dimension + 1))) % 1
+    steps = np.outer(np.arange(count), root ** -np.arange(1.0, dimension + 1))
+    return np.asarray((rng.random(dimension) + steps) % 1)
 
 
-def _orthonormal(basis: Array, whitening: Array) -> list[Array]:
+def _orthonormal(basis: Array, whitening: Floats) -> list[Array]:
     """Orthonormal whitened waveforms [detector, bin] that span the basis in each detector."""
     done: list[Array] = []
     for wave in basis:
@@ -203,9 +204,11 @@ def _series(
     bank: Array,
 ) -> Array:
     def of(unit: Array) -> Array:
-        term = program.run(unit, network).signal.terms[index]  # type: ignore[union-attr]
-        here = np.array(term.detectors)
-        products = jnp.stack(_orthonormal(term.basis, network.whitening[here])).conj() * whitened[here]
+        (basis,), here = (
+            program.of_terms("basis", [index], unit, network),
+            np.array(program.terms[index].detectors),
+        )
+        products = jnp.stack(_orthonormal(basis, network.whitening[here])).conj() * whitened[here]
         series = jnp.fft.ifft(products.astype(np.complex64), size)[..., (first + jnp.arange(length)) % size]
         return jnp.sum(series.real**2 + series.imag**2, axis=0) * (size**2 / 2)
 
@@ -215,7 +218,7 @@ def _series(
 @partial(jax.jit, static_argnums=(0, 1))
 def _subtract(program: Program, index: int, network: Network, whitened: Array, unit: Array) -> Array:
     """The data less the best fit, detector by detector, of one term's waveforms."""
-    term = program.run(unit, network).signal.terms[index]  # type: ignore[union-attr]
+    term = program.select(lambda run: run.signal.terms[index], unit, network)
     here = np.array(term.detectors)
     for wave in _orthonormal(term.basis, network.whitening[here]):
         wave *= time_shift(network, term.arrival)

@@ -59,7 +59,7 @@ class StudentMixture:
 
     @cached_property
     def _centre(self) -> Floats:
-        return self.shares @ self.means
+        return np.asarray(self.shares @ self.means)
 
     @cached_property
     def _log_heights(self) -> Floats:
@@ -131,7 +131,7 @@ def fit_either_way(
     patchy: NDArray[np.bool_],
     size: float = np.inf,
 ) -> tuple[StudentMixture, NDArray[np.bool_]]:
-    """The better fit, and its `patchy`: a signal has its modes in those coordinates, and noise in the others."""
+    """The better fit, and its `patchy`: a signal's modes lie in those coordinates, noise's in the rest."""
     options = [patchy, ~patchy] if patchy.any() and not patchy.all() else [patchy]
     fits = [(fit_mixture(rng, points, log_weights, option, size), option) for option in options]
     trial = points[resample(rng, log_weights, 512)]
@@ -141,7 +141,7 @@ def fit_either_way(
 def _moments(
     membership: Floats, weights: Floats, monomials: Floats, spread: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """Each component's share, mean and covariance, shrunk to the others' as far as chance explains the gap."""
+    """Each component's share, mean and covariance, shrunk to the others' as far as chance allows."""
     dimension = len(spread)
     rows, columns = _pairs(dimension + 1)
     moments = np.empty((len(membership), dimension + 1, dimension + 1))

@@ -23,7 +23,7 @@ def effective_size(log_weights: Floats) -> float:
 
 
 def clipped(log_weights: Floats, size: float, most: int | None = None) -> Floats:
-    """The weights with as few of the largest cut down, `most` at most, as bring the effective size to `size`."""
+    """Cut down as few of the largest weights, `most` at most, as bring the effective size to `size`."""
     count = min(most or int(size), int(np.isfinite(log_weights).sum()))
     largest = np.sort(np.partition(log_weights, -count)[-count:])[::-1]
     for rank in sorted({min(2**power, count) for power in range(count.bit_length() + 1)}):

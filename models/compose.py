@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
@@ -12,7 +13,7 @@ from numpyro.primitives import Messenger
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
 from gwodds.models.noise import STRAIN, GaussianStrain, Model, gaussian_noise
-from gwodds.models.priors import SCOPE_DIVIDER
+from gwodds.models.priors import PRESENT, SCOPE_DIVIDER
 from gwodds.models.signal import Signal
 
 
@@ -64,7 +65,8 @@ def add(*models: Model, **named: Model) -> Model:
 def mixture(models: Mapping[str, Model], weights: Sequence[float] | None = None) -> Model:
     """The hypothesis that one of `models` holds, with prior probabilities in proportion to `weights`.
 
-    The site ``component`` counts through the models, whose own sites are named ``key.site``.
+    The site ``component`` counts through the models, whose own sites are named ``key.site``, and
+    ``key.present`` is 1 for the one that holds.
     """
     shares = np.ones(len(models)) if weights is None else np.asarray(weights, float)
     if not (shares.shape == (len(models),) and np.all(shares >= 0) and 0 < shares.sum() < np.inf):
@@ -73,10 +75,10 @@ def mixture(models: Mapping[str, Model], weights: Sequence[float] | None = None)
 
     def either(network: Network) -> None:
         component = numpyro.sample("component", dist.Categorical(shares / shares.sum()))
-        parts = [
-            signal_of(model, network, prefix).only_if(component == index)
-            for index, (prefix, model) in enumerate(members.items())
-        ]
+        parts = []
+        for index, (prefix, model) in enumerate(members.items()):
+            present = numpyro.deterministic(prefix + SCOPE_DIVIDER + PRESENT, jnp.int64(component == index))
+            parts.append(signal_of(model, network, prefix).only_if(present))
         gaussian_noise(network, sum(parts, Signal()))
 
     return either

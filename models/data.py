@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.fft
 from numpy.typing import ArrayLike, NDArray
 
 from gwodds.models.errors import InputError
@@ -54,13 +55,15 @@ def to_time_domain(network: Network, band: ArrayLike, sample_rate: float) -> NDA
         raise InputError(
             f"{sample_rate:g} Hz cannot hold a band that ends at {network.frequencies[-1]:g} Hz."
         )
-    spectra = np.zeros((*band.shape[:-1], samples // 2 + 1), complex)
+    spectra = np.zeros((*band.shape[:-1], samples // 2 + 1), np.result_type(band, np.complex64))
     shift = np.exp(2j * np.pi * network.frequencies * network.start)
-    spectra[..., network.bins.start : network.bins.stop] = band * shift
-    return np.fft.irfft(spectra, samples) * sample_rate
+    spectra[..., network.bins.start : network.bins.stop] = band * (shift * sample_rate).astype(spectra.dtype)
+    return np.asarray(scipy.fft.irfft(spectra, samples, overwrite_x=True))
 
 
 def whitened_time_series(network: Network, whitened: ArrayLike, sample_rate: float) -> NDArray[np.float64]:
     """Whitened spectra [..., detector, bin] as time series, in units of the noise's standard deviation."""
     noise_level = np.sqrt(4 * np.count_nonzero(network.whitening, axis=-1)) / network.duration
-    return np.asarray(to_time_domain(network, whitened, sample_rate) / noise_level[:, None])
+    series = to_time_domain(network, whitened, sample_rate)
+    series /= noise_level[:, None]
+    return series

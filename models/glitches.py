@@ -13,6 +13,7 @@ from gwodds.models.compose import scope
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
 from gwodds.models.noise import gaussian_noise
+from gwodds.models.priors import PRESENT
 from gwodds.models.signal import Signal
 from gwodds.models.sources import detector_source
 
@@ -46,7 +47,7 @@ def _glitches(network: Network, probability: float, shape: Shape, *, at_least_on
         given_one_is_owed = 1.0 if left == 1 else probability / (1 - (1 - probability) ** left)
         with scope(name):
             chance = jnp.where(one_is_owed, given_one_is_owed, probability)
-            present = numpyro.sample("present", dist.Bernoulli(chance))
+            present = numpyro.sample(PRESENT, dist.Bernoulli(chance))
             total += detector_source(network, name, shape(network)).only_if(present)
         one_is_owed = one_is_owed & (present == 0)
     return total

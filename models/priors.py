@@ -18,6 +18,7 @@ from gwodds.models.network import Network
 from gwodds.models.noise import STRAIN, Model
 
 SCOPE_DIVIDER = "."
+PRESENT = "present"  # where a scope has a site of this name and it is 0, the scope's other sites are idle
 
 type Prior = Any  # a NumPyro distribution, or a value
 
@@ -42,7 +43,7 @@ class Cosine(dist.Distribution):  # type: ignore[misc]
 
 
 def parameter(name: str, prior: Prior) -> Array:
-    """Sample `name` if `prior` is a distribution; a value, perhaps computed from other sites, passes through."""
+    """Sample `name` if `prior` is a distribution; a value, even one from other sites, passes through."""
     if isinstance(prior, dist.Distribution):
         prior = numpyro.sample(name, prior)
     return jnp.asarray(prior, float)
@@ -51,6 +52,13 @@ def parameter(name: str, prior: Prior) -> Array:
 def base_name(site: str) -> str:
     """A site's name without its scopes: ``frequency`` for ``H1.frequency``."""
     return site.rpartition(SCOPE_DIVIDER)[2]
+
+
+def presence_sites(site: str) -> list[str]:
+    """The sites that, if the model has them, must all be 1 for `site` to matter."""
+    scopes = site.split(SCOPE_DIVIDER)[:-1]
+    names = (SCOPE_DIVIDER.join([*scopes[:depth], PRESENT]) for depth in range(1, len(scopes) + 1))
+    return [name for name in names if name != site]
 
 
 def matching_prior(site: str, priors: Mapping[str, Prior]) -> str | None:

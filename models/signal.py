@@ -1,6 +1,7 @@
 """Signals in factored form, which is what lets inference integrate most parameters cheaply."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,9 +11,8 @@ from jax.typing import ArrayLike
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
 
-
 # XLA would otherwise fuse the sines behind a small factor into the loop over frequency, and repeat them.
-_computed_once = jax.lax.optimization_barrier
+_computed_once: Any = jax.lax.optimization_barrier
 
 
 @jax.tree_util.register_dataclass
@@ -66,7 +66,7 @@ class Signal:
             if self.unfactored.shape != total.shape:
                 raise InputError(
                     f"A signal given as an array needs shape {total.shape} (detectors, frequencies), "
-                    f"not {self.unfactored.shape}. Pass a waveform through a source, such as elliptical_source."
+                    f"not {self.unfactored.shape}. A waveform needs a source, such as elliptical_source."
                 )
             total += self.unfactored
         for term in self.terms:
@@ -83,4 +83,4 @@ def time_shift(network: Network, delay: Array) -> Array:
     coarse = jnp.exp(-2j * jnp.pi * delay[..., None] * frequencies[::stride])
     fine = jnp.exp(-2j * jnp.pi * delay[..., None] * jnp.arange(stride) / network.duration)
     coarse, fine = _computed_once((coarse, fine))
-    return (coarse[..., None] * fine[..., None, :]).reshape(*delay.shape, -1)[..., : len(frequencies)]
+    return jnp.reshape(coarse[..., None] * fine[..., None, :], (*delay.shape, -1))[..., : len(frequencies)]

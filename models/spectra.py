@@ -83,7 +83,7 @@ class Spectrum:
                 frequencies, asd = np.loadtxt(Path(__file__).with_name("design") / f"{table}.txt.gz").T
                 return Spectrum.from_asd(frequencies, asd, f"the {curve} design spectrum")
         raise InputError(
-            f"There is no design spectrum for {name!r}. Give a spectrum, or one of {', '.join(_DESIGN_TABLES)}."
+            f"There is no design spectrum for {name!r}. Give a table, or {', '.join(_DESIGN_TABLES)}."
         )
 
     @property
@@ -108,7 +108,7 @@ class Spectrum:
                 f"{self.source} is zero, negative or not finite at {frequencies[touched][0]:g} Hz, "
                 "inside the band. Narrow the band, or mend the spectrum."
             )
-        return np.interp(frequencies, self.frequencies[~unusable], self.psd[~unusable])
+        return np.asarray(np.interp(frequencies, self.frequencies[~unusable], self.psd[~unusable]))
 
 
 def _usable(psd: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -12,7 +12,9 @@ def sine_gaussian_wave(frequencies: ArrayLike, frequency: ArrayLike, q: ArrayLik
     The lobe at negative frequency, of relative size exp(-q^2 / 2) or less, is left out.
     """
     tau = q / (np.sqrt(2) * np.pi * frequency)
-    return jnp.sqrt(tau * np.sqrt(np.pi / 2)) * jnp.exp(-((np.pi * tau * (frequencies - frequency)) ** 2))
+    return jnp.sqrt(tau * np.sqrt(np.pi / 2)) * jnp.exp(
+        -((np.pi * tau * jnp.subtract(frequencies, frequency)) ** 2)
+    )
 
 
 def gaussian_pulse_wave(frequencies: ArrayLike, width: ArrayLike) -> Array:

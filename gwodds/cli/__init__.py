@@ -1,5 +1,7 @@
 """The command line. Nothing heavy is imported until a command runs, so that --help is instant."""
 
+import gc
+import os
 import sys
 import traceback
 from collections.abc import Sequence
@@ -23,10 +25,13 @@ for command in (demo, analyze, simulate):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    gc.set_threshold(100_000, 50)  # importing and tracing make millions of objects, and next to no cycles
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:
         return _refuse(str(error))
+    except BrokenPipeError:  # as when piped into head; the results are on disk by then
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         print("gwodds: interrupted.", file=sys.stderr)
         return INTERRUPTED

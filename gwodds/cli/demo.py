@@ -46,7 +46,5 @@ def demo(*, out: Path | None = None, seed: int = 0, overwrite: Flag = False) -> 
             truth=trial.parameters,
             progress=show,
         )
-    print(
-        f"Simulated a sine-Gaussian of {_BURST['frequency']:g} Hz, Q {_BURST['Q']:g} and hrss {_BURST['hrss']:g}.\n"
-    )
+    print("Simulated a sine-Gaussian of {frequency:g} Hz, Q {Q:g} and hrss {hrss:g}.\n".format(**_BURST))
     show_analysis(analysis, out)

@@ -107,7 +107,11 @@ def simulate(
         spectrum_files = {detector: Path(f"{detector}_psd.txt") for detector in spectra}
         require_writable(out)
         if not overwrite:
-            paths = [SUMMARY, *spectrum_files.values(), *(path for each in files for path in each.values())]
+            paths = [
+                Path(SUMMARY),
+                *spectrum_files.values(),
+                *(path for each in files for path in each.values()),
+            ]
             require_free(out / path for path in paths)
         records = []
         for number, (trial, its_files) in enumerate(zip(made, files, strict=True)):
@@ -137,7 +141,7 @@ def simulate(
     if noise == "none":
         first += "".join(f" --psd {detector}={out / path}" for detector, path in spectrum_files.items())
     print(
-        f"Wrote {trials} trial{'s' * (trials > 1)} of {name}; {out / SUMMARY} has the parameters. To analyse one:"
+        f"Wrote {trials} trial{'s' * (trials > 1)} of {name}, with parameters in {out / SUMMARY}. To analyse:"
     )
     print(f"  gwodds analyze {first} --time {gps} --out {out / 'analysis'}")
 

@@ -4,21 +4,18 @@ Where a part of a hypothesis is absent, its parameters are only draws from the p
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from gwodds.inference.result import Interval, Result
+from gwodds.inference.result import FEWEST_DRAWS, Interval, Result
 from gwodds.inference.weights import Floats
-from gwodds.models.priors import SCOPE_DIVIDER, base_name
+from gwodds.models.priors import PRESENT, SCOPE_DIVIDER, base_name, presence_sites
 from gwodds.models.times import is_time, time_as_offset
 from gwodds.plots.formatting import power_of_ten
 
-FEWEST_DRAWS = 50  # for a density or an interval to be worth showing
-
-_PRESENT, _COMPONENT = "present", "component"
 _UNITS = {
     **dict.fromkeys(("ra", "dec", "psi", "phase", "theta_jn"), "rad"),
     **dict.fromkeys(("chirp_mass", "mass_1", "mass_2"), "M☉"),
@@ -57,7 +54,7 @@ class Column:
 
     @property
     def is_switch(self) -> bool:
-        return self.discrete and base_name(self.site) in (_PRESENT, _COMPONENT)
+        return self.discrete and base_name(self.site) in (PRESENT, "component")
 
 
 @dataclass(frozen=True)
@@ -72,8 +69,7 @@ class Scale:
         return np.asarray(np.log10(values) if self.logarithmic else np.divide(values, self.step))
 
     def interval(self, column: Column) -> Interval:
-        method: Any = "nearest" if column.discrete else "linear"
-        return Interval(*np.quantile(self(column.present), [0.5, 0.05, 0.95], method=method).tolist())
+        return Interval.of(column.present.astype(int) if column.discrete else self(column.present))
 
     def label(self, name: str, separator: str = " ") -> str:
         shown = f"log₁₀ {name}" if self.logarithmic else name
@@ -86,17 +82,13 @@ def columns_of(
     """Every real parameter, in the model's order; an array is split into ``name[0]``, ``name[1]``, ..."""
     samples, priors, truth = result.samples, result.priors, truth or {}
     origin = result.tree.attrs["reference_time"] if reference_time is None else reference_time
-    conditions = _presence_conditions(result, samples)
     columns = {}
     for site in dict.fromkeys([*priors, *samples]):
         if site not in samples or np.iscomplexobj(samples[site]):
             continue
         draws = samples[site].astype(float) - (origin if is_time(site) else 0)
-        true_value = truth.get(site)
-        for scope, switch, value in conditions:
-            if site.startswith(scope) and site != switch:
-                draws[samples[switch] != value] = np.nan
-                true_value = true_value if truth.get(switch, value) == value else None
+        draws[~result.matters(site)] = np.nan
+        true_value = truth.get(site) if all(truth.get(name, 1) for name in presence_sites(site)) else None
         for index in np.ndindex(draws.shape[1:]):
             known = None if true_value is None else float(np.broadcast_to(true_value, draws.shape[1:])[index])
             columns[site + (str(list(index)) if index else "")] = Column(
@@ -145,42 +137,3 @@ def display_name(name: str, column: Column) -> str:
 
 def describe_origin(result: Result) -> str:
     return f"GPS {result.tree.attrs['reference_time']:.6f}".rstrip("0").rstrip(".")
-
-
-def _presence_conditions(result: Result, samples: Mapping[str, Any]) -> list[tuple[str, str, int]]:
-    """(prefix, switch, value): the sites that start with `prefix` count only where `switch` has `value`."""
-    conditions = []
-    for switch, draws in samples.items():
-        if draws.ndim == 1 and draws.dtype.kind in "biu":
-            prefix = switch.removesuffix(base_name(switch))
-            if prefix and base_name(switch) == _PRESENT:
-                conditions.append((prefix, switch, 1))
-            elif base_name(switch) == _COMPONENT:
-                members = _mixture_members(result, switch, draws)
-                conditions += [
-                    (member, switch, index) for member, index in members if member + _PRESENT not in samples
-                ]
-    return conditions
-
-
-def _mixture_members(result: Result, switch: str, draws: Any) -> Iterable[tuple[str, int]]:
-    """Each member's prefix and number.
-
-    They come in the order of their sites. A member with no sites (plain noise) leaves a gap in the numbers,
-    which is placed by matching the switch's frequencies to the probabilities of the parts.
-    """
-    prefix, priors = switch.removesuffix(_COMPONENT), result.priors
-    inner = (site.removeprefix(prefix).partition(SCOPE_DIVIDER) for site in priors if site.startswith(prefix))
-    members = list(dict.fromkeys(prefix + scope + divider for scope, divider, _ in inner if divider))
-    shares = np.bincount(draws, minlength=priors.get(switch, "").count(",") + 1) / len(draws)
-    first = 0
-    for position, member in enumerate(members if len(members) <= len(shares) else []):
-        probability = sum(
-            part.probability
-            for name, part in result.parts.items()
-            if (name + SCOPE_DIVIDER).startswith(member)
-        )
-        candidates = shares[first : len(shares) - len(members) + position + 1]
-        first += int(np.abs(candidates - probability).argmin())
-        yield member, first
-        first += 1

@@ -210,17 +210,11 @@ def test_an_absent_glitchs_prior_draws_and_true_values_are_left_out():
     assert columns["H1.frequency"].truth is None
 
 
-def test_a_mixtures_members_are_matched_to_their_numbers_past_one_with_no_sites():
-    component = np.repeat([0, 1, 2], [400, 2400, 1200])
-    draws = {"component": component, "a.x": np.where(component == 1, 1.0, -1), "b.x": 1.0 * component}
-    result = make_result(
-        draws,
-        priors={"component": "Categorical(probs=[0.2, 0.4, 0.4])"},
-        parts={"a": [1.0, 0.1, 0.6], "b": [0.3, 0.1, 0.3]},
-    )
-    columns = columns_of(result)
-    assert columns["a.x"].present.tolist() == [1.0] * 2400
-    assert columns["b.x"].present.tolist() == [2.0] * 1200
+def test_a_part_counts_only_where_every_scope_round_it_is_present():
+    outer, inner = np.repeat([0, 1], 2000), np.tile([0, 1], 2000)
+    result = make_result({"a.present": outer, "a.H1.present": inner, "a.H1.x": 1.0 * outer + 2 * inner})
+    assert columns_of(result)["a.H1.x"].present.tolist() == [3.0] * 1000
+    assert result.intervals()["a.H1.x"] == (3, 3, 3)
 
 
 def test_reconstruction_zooms_and_filters_out_noise_but_not_signal():

@@ -1,4 +1,4 @@
-"""One model both simulates and infers, so its errors of convention would cancel. These tests are outside it."""
+"""A model's errors of convention cancel between simulating and inferring, so these tests look outside."""
 
 import lal
 import lalsimulation

@@ -1,0 +1,128 @@
+"""The three routes on the shipped burst, and what holds of any Bayes factor."""
+
+from dataclasses import replace
+
+import numpy as np
+import numpyro.distributions as dist
+import pytest
+from scipy import stats
+
+import gwodds
+from gwodds.inference import NotConvergedWarning
+from gwodds.inference.estimate import Request
+from gwodds.inference.importance import importance_sample
+from gwodds.inference.nuts import nuts_sample
+from gwodds.inference.program import read_model
+from gwodds.inference.routes import make_plan, prepare
+from gwodds.models import Data, gaussian_noise, with_priors
+
+BURST = {"frequency": 140.0, "Q": 6.0, "hrss": 5e-23, "ra": 1.4, "dec": -1.2, "geocent_time": 0.01}
+
+
+@pytest.fixture(scope="module")
+def data(small_burst, small_network):
+    return gwodds.simulate(small_burst, small_network, values=BURST)[0]
+
+
+@pytest.fixture(scope="module")
+def collapsed(small_burst, data):
+    return gwodds.infer(small_burst, data, ess=10_000)
+
+
+def test_nested_sampling_agrees(small_burst, data, collapsed, assert_same_evidence):
+    nested = gwodds.infer(small_burst, data, method="nested")
+    assert nested.method == "nested"
+    assert_same_evidence(nested, collapsed)
+    for name in collapsed.samples:
+        assert stats.ks_2samp(nested.samples[name], collapsed.samples[name]).statistic < 0.08, name
+
+
+def test_nuts_agrees_and_names_the_source_of_its_evidence(small_burst, data, collapsed):
+    nuts = gwodds.infer(small_burst, data, method="nuts", ess=1000)
+    assert (nuts.method, nuts.log_bayes_factor_source, nuts.converged) == ("nuts", "collapsed", True)
+    assert nuts.posterior.sizes["chain"] == 4
+    for name in collapsed.samples:
+        assert stats.ks_2samp(nuts.samples[name], collapsed.samples[name]).statistic < 0.08, name
+
+
+def test_nuts_finds_the_weights_of_modes_whatever_the_start_and_the_pilot(small_burst, data, collapsed):
+    rng, program = np.random.default_rng(0), read_model(small_burst, data.network)
+    plan, request = make_plan(program, data.network, "nuts"), Request(1000, 10**7, lambda _: None)
+    integrand, seeds = prepare(rng, program, data, plan, plan.branches[0].blocks[0])
+    pilot = importance_sample(rng, integrand, seeds, request)
+    column, cut = program.sites["dec"].columns.start, np.quantile(collapsed.samples["dec"], 0.9)
+
+    def in_minor_part(draws):
+        return np.arcsin(2 * draws.unit[:, column] - 1) > cut
+
+    minor = np.flatnonzero(in_minor_part(pilot.draws))
+    rows = np.concatenate([np.arange(pilot.draws.unit.shape[0]), *[minor] * 10])
+    skewed = replace(pilot, draws=type(pilot.draws)(*(leaf[rows] for leaf in pilot.draws)))
+    chains = nuts_sample(rng, integrand, skewed, request, start=pilot.draws.position[minor[:4]])
+    assert in_minor_part(chains.draws).mean() == pytest.approx(0.1, abs=0.03)
+
+
+def test_the_stated_error_is_the_scatter(small_burst, data):
+    results = [gwodds.infer(small_burst, data, seed=seed, ess=500) for seed in range(40)]
+    scatter = np.std([result.log_bayes_factor for result in results], ddof=1)
+    assert 0.75 < scatter / np.sqrt(np.mean([result.log_bayes_factor_error**2 for result in results])) < 1.3
+
+
+def test_a_seed_fixes_the_result(small_burst, data):
+    first, again, other = (gwodds.infer(small_burst, data, seed=seed, ess=200) for seed in (1, 1, 2))
+    assert first.posterior.equals(again.posterior)
+    assert not first.posterior.equals(other.posterior)
+
+
+def test_doubling_the_window_round_a_loud_signal_costs_ln_2(
+    small_burst, data, collapsed, assert_same_evidence
+):
+    wider = gwodds.infer(small_burst, Data(replace(data.network, window=0.1), data.whitened))
+    assert_same_evidence(wider, (collapsed.log_bayes_factor - np.log(2), collapsed.log_bayes_factor_error))
+
+
+def test_a_prior_far_below_the_noise_has_no_evidence(small_burst, data):
+    result = gwodds.infer(with_priors(small_burst, hrss=dist.LogUniform(1e-30, 1e-28)), data)
+    assert result.converged
+    assert abs(result.log_bayes_factor) < 3 * result.log_bayes_factor_error < 0.06
+
+
+def test_a_very_loud_signal_is_found(small_burst, small_network):
+    trial = gwodds.simulate(small_burst, small_network, values=BURST | {"hrss": 4e-21})
+    result = gwodds.infer(small_burst, trial[0])
+    assert trial.network_snr[0] > 800
+    assert result.converged
+    for name in ("frequency", "Q"):
+        assert (
+            abs(result.samples[name].mean() - BURST[name])
+            < 4 * result.samples[name].std()
+            < 0.01 * BURST[name]
+        )
+
+
+@pytest.mark.parametrize("method", ["collapsed", "nested"])
+def test_a_run_that_is_cut_short_says_so_and_states_no_error(small_burst, data, method):
+    with pytest.warns(NotConvergedWarning):
+        result = gwodds.infer(small_burst, data, method=method, max_evaluations=1000)
+    assert not result.converged
+    assert np.isnan(result.log_bayes_factor_error)
+    assert "NOT CONVERGED" in repr(result)
+    assert gwodds.compare([result]).verdict == "unclear"
+
+
+def test_a_posterior_against_the_edge_of_its_prior_is_noted(small_burst, small_network, collapsed):
+    outside = gwodds.simulate(small_burst, small_network, values=BURST | {"frequency": 230.0, "hrss": 1e-22})[
+        0
+    ]
+    assert any(
+        "frequency leans on the upper edge" in note for note in gwodds.infer(small_burst, outside).notes
+    )
+    assert collapsed.notes == []
+
+
+def test_the_reconstruction_follows_the_signal(small_burst, small_network, collapsed):
+    clean = gwodds.simulate(small_burst, small_network, values=BURST, noise=False)[0]
+    true = gwodds.infer(gaussian_noise, clean).tree["observed_data"]["whitened_strain"].values
+    median = collapsed.tree["observed_data"]["whitened_signal"].sel(quantile=0.5).values
+    assert np.vdot(true, median) / np.linalg.norm(true) / np.linalg.norm(median) > 0.95
+    assert collapsed.tree["observed_data"]["whitened_strain"].std() == pytest.approx(1, abs=0.15)
