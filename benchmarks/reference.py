@@ -28,7 +28,7 @@ def misplaced_nuts(data, ess, seed):
     second = program.describe(pilot.draws.unit, data.network).values["ra"] > SECOND_MODE_RA
     start = np.vstack([pilot.draws.position[second][:3], pilot.draws.position[~second][:1]])
     chains = nuts_sample(rng, integrand, pilot, Request(ess, 10**8, lambda _: None), start)
-    return parameters(program.describe(chains.draws.unit, data.network), data.network), chains.ess
+    return parameters(program, program.describe(chains.draws.unit, data.network), data.network), chains.ess
 
 
 def main(*methods: str, ess: int = 10_000, seed: int = 0) -> None:

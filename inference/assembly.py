@@ -67,7 +67,7 @@ def assemble(
     errors = [part.probability * part.log_bayes_factor_error for part in parts.values()]
 
     described = program.describe(units, network)
-    values = posterior.parameters(described, network)
+    values = posterior.parameters(program, described, network)
     if estimates and np.isfinite(snr_squared).all():
         values.setdefault("network_snr", np.sqrt(np.maximum(snr_squared, 0)))
     chains = plan.method == "nuts"

@@ -17,7 +17,7 @@ from gwodds.inference.chart import TINY
 from gwodds.inference.filtering import Quadratic
 from gwodds.inference.roles import Polarization
 
-_PRIOR_SHARE = 0.125  # of polarisation draws: bounds the weights of weak and of circular signals
+_PRIOR_SHARE = 0.1  # of polarisation draws, which bounds their weights
 _AMPLITUDE_CELLS = 14
 _AMPLITUDE_REACH = 5.0  # standard deviations
 
@@ -72,34 +72,42 @@ def draw_polarization(
     keeps its ratio, whose density has a closed form.
     """
     plane = _Plane.fit(form, right, left, real=False)
+    pole, reach, pole_share = _near_circular(plane)
     turn, spin = jnp.divmod(variates[2] * role.turns, 1)
-    from_prior, noise = _normals(variates[0], spin)
+    from_plane, noise = _normals(variates[0], spin, _PRIOR_SHARE + pole_share)
     amplitudes = plane.draw(noise, _normal(variates[1], variates[3]))
     ratio = amplitudes[1] / amplitudes[0]
-    size = jnp.abs(ratio)
 
-    # Piecewise linear in both directions, so the Jacobian is exact whatever the table's accuracy.
+    # The table is piecewise linear both ways, so the Jacobian is exact whatever its accuracy.
     order = np.argsort(role.units)
-    balance = jnp.where(
-        from_prior, jnp.interp(variates[1], role.units[order], role.balance[order]), (size - 1) / (size + 1)
-    )
-    cell = jnp.clip(
-        jnp.searchsorted(role.balance, balance, method="scan_unrolled") - 1, 0, len(role.balance) - 2
-    )
+    from_prior = jnp.interp(variates[1], role.units[order], role.balance[order])
+    balance = jnp.where(variates[0] < _PRIOR_SHARE, from_prior, pole * (1 - reach * variates[1]))
+    balance = jnp.where(from_plane, (jnp.abs(ratio) - 1) / (jnp.abs(ratio) + 1), balance)
+    cell = jnp.searchsorted(role.balance[1:-1], balance, method="scan_unrolled")
     slope = jnp.asarray(np.diff(role.units) / np.diff(role.balance))[cell]
     ellipticity = jnp.asarray(role.units)[cell] + slope * (balance - jnp.asarray(role.balance)[cell])
-    angle = jnp.where(from_prior, variates[2], (turn - jnp.angle(ratio) / (2 * np.pi)) / role.turns % 1)
+    angle = jnp.where(from_plane, (turn - jnp.angle(ratio) / (2 * np.pi)) / role.turns % 1, variates[2])
 
     size = (1 + balance) / (1 - balance)
     power, match = plane.along(1.0, size * jnp.exp(-2j * np.pi * role.turns * angle))
     explained = _square(match) / power
-    jacobian = 2 * size**2 / ((1 - balance**2) * jnp.abs(slope))
-    density = (
-        plane.determinant * (2 + explained) / power**2 * jnp.exp((explained - plane.peak) / 2) * jacobian
-    )
-    log_density = jnp.log(_PRIOR_SHARE + (1 - _PRIOR_SHARE) * density)
+    density = plane.determinant * (2 + explained) / power**2 * jnp.exp((explained - plane.peak) / 2)
+    density *= (1 - _PRIOR_SHARE - pole_share) * 2 * size**2 / (1 - balance**2)
+    density += jnp.where(1 - pole * balance <= reach, pole_share / reach, 0)
+    log_density = jnp.log(_PRIOR_SHARE + density / jnp.abs(slope))
     possible = (ellipticity > 0) & (ellipticity < 1)
     return angle, jnp.where(possible, ellipticity, 0.5), jnp.where(possible, log_density, jnp.inf)
+
+
+def _near_circular(plane: "_Plane") -> tuple[Array, Array, Array]:
+    """The nearer circular polarisation (-1 or 1), the noise's reach from it, and a share of draws to put there.
+
+    A prior that is smooth in ellipticity has a cusp there, which the Gaussian alone would all but miss.
+    """
+    right, left = (_square(mean) for mean in plane.mean)
+    variance = jnp.where(left < right, plane.m00, plane.m11) / plane.determinant  # of the weaker amplitude
+    reach = jnp.minimum(3 * jnp.sqrt(variance / (jnp.maximum(right, left) + variance)), 1)
+    return jnp.where(left < right, -1.0, 1.0), reach, 0.3 * jnp.exp(-jnp.minimum(right, left) / (4 * variance))
 
 
 def draw_linear_angle(variates: Array, form: Quadratic, first: Array, second: Array) -> tuple[Array, Array]:
@@ -108,9 +116,9 @@ def draw_linear_angle(variates: Array, form: Quadratic, first: Array, second: Ar
     With a free amplitude the likelihood is Gaussian in the plane, and u is the angle of a draw from it.
     """
     plane = _Plane.fit(form, first, second, real=True)
-    from_prior, noise = _normals(variates[0], variates[1])
+    from_plane, noise = _normals(variates[0], variates[1], _PRIOR_SHARE)
     across, up = plane.draw(noise.real, noise.imag)
-    unit = jnp.where(from_prior, variates[1], jnp.arctan2(up, across) / (2 * np.pi) % 1)
+    unit = jnp.where(from_plane, jnp.arctan2(up, across) / (2 * np.pi) % 1, variates[1])
     power, match = plane.along(jnp.cos(2 * np.pi * unit), jnp.sin(2 * np.pi * unit))
     snr = match * jax.lax.rsqrt(power)
     ray = jnp.exp(-plane.peak / 2) + np.sqrt(2 * np.pi) * snr * ndtr(snr) * jnp.exp((snr**2 - plane.peak) / 2)
@@ -174,9 +182,9 @@ def _normal(radial: Array, angular: Array) -> Array:
     return jnp.sqrt(-2 * jnp.log(jnp.maximum(radial, TINY))) * jnp.exp(2j * np.pi * angular)
 
 
-def _normals(radial: Array, angular: Array) -> tuple[Array, Array]:
-    """Whether to draw from the prior instead, and a complex normal from what that choice leaves."""
-    return radial < _PRIOR_SHARE, _normal((radial - _PRIOR_SHARE) / (1 - _PRIOR_SHARE), angular)
+def _normals(radial: Array, angular: Array, withheld: Array | float) -> tuple[Array, Array]:
+    """Whether `radial` lies above the share `withheld` for other draws, and if so a complex normal from it."""
+    return radial >= withheld, _normal((radial - withheld) / (1 - withheld), angular)
 
 
 def _square(value: Array) -> Array:

@@ -17,9 +17,9 @@ from gwodds.models.times import times_as_gps
 _SHOWN = 1.0  # seconds on each side of the window
 
 
-def parameters(described: Description, network: Network) -> dict[str, NDArray[Any]]:
+def parameters(program: Program, described: Description, network: Network) -> dict[str, NDArray[Any]]:
     """Every site's values, with times as GPS, and a gravitational wave's delays between detectors."""
-    values = times_as_gps(described.values, network)
+    values = times_as_gps(dict.fromkeys(program.sites) | described.values, network)  # in the model's order
     arrival = None
     for term in reversed([term for term in described.terms if not term.instrumental]):
         arrival = np.where(term.present[:, None], term.arrival, np.nan if arrival is None else arrival)

@@ -124,7 +124,7 @@ class Result:
         }
 
     def matters(self, site: str) -> NDArray[np.bool_]:
-        """Which draws have the site's part present. In the others, its value is only a draw from the prior."""
+        """Which draws have the site's part present. In the others, its value is only a prior draw."""
         posterior = self.tree["posterior"]
         present = [posterior[name].values.ravel() == 1 for name in presence_sites(site) if name in posterior]
         return np.all([np.ones(posterior.sizes["chain"] * posterior.sizes["draw"], bool), *present], axis=0)

@@ -13,7 +13,7 @@ from gwodds.cli import main
 from gwodds.cli.model_names import parse_priors
 
 TIME = "1200000000.25"
-BURST = ["frequency=200", "Q=8", "hrss=8e-23", "ra=2", "dec=0.8", "geocent_time=1200000000.27"]
+BURST = ["frequency=200", "Q=8", "hrss=8e-23", "ra=5.7", "dec=0.65", "geocent_time=1200000000.27"]
 OWN_MODEL = """
 import numpyro, numpyro.distributions as dist
 from gwodds.models import *
@@ -130,7 +130,7 @@ def test_overwriting_with_ones_own_model_and_priors(analyze, simulated, analysed
         "--prior",
         "centre=Uniform(150, 250)",
         "--prior",
-        "ra=2",
+        "ra=5.7",
     ]
     assert (
         analyze(tmp_path, *options, "--prior-odds", 0.5, "--psd", "design", "--overwrite", "--no-report") == 0
@@ -139,7 +139,7 @@ def test_overwriting_with_ones_own_model_and_priors(analyze, simulated, analysed
     assert summary["prior_odds"] == 0.5
     assert "No glitch hypothesis was tested" in summary["headline"]
     assert summary["models"]["narrow"]["parameters"]["centre"]["median"] == pytest.approx(200, abs=8)
-    assert summary["models"]["narrow"]["parameters"]["ra"] == {"median": 2, "lower": 2, "upper": 2}
+    assert summary["models"]["narrow"]["parameters"]["ra"] == {"median": 5.7, "lower": 5.7, "upper": 5.7}
     assert not (tmp_path / "report.html").exists()
 
 
