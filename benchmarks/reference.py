@@ -9,7 +9,7 @@ from cyclopts import run
 
 import gwodds
 from gwodds.inference.estimate import Request
-from gwodds.inference.importance import importance_sample
+from gwodds.inference.importance import ImportanceSampler
 from gwodds.inference.nuts import nuts_sample
 from gwodds.inference.posterior import parameters
 from gwodds.inference.program import read_model
@@ -24,10 +24,10 @@ def misplaced_nuts(data, ess, seed):
     rng, program = np.random.default_rng(seed), read_model(sine_gaussian, data.network)
     plan = make_plan(program, data.network, "nuts")
     integrand, seeds = prepare(rng, program, data, plan, plan.branches[0].blocks[0])
-    pilot = importance_sample(rng, integrand, seeds, Request(4000, 10**6, lambda _: None))
+    pilot = ImportanceSampler(rng, integrand, seeds).run(Request.of(4000, 10**6))
     second = program.describe(pilot.draws.unit, data.network).values["ra"] > SECOND_MODE_RA
     start = np.vstack([pilot.draws.position[second][:3], pilot.draws.position[~second][:1]])
-    chains = nuts_sample(rng, integrand, pilot, Request(ess, 10**8, lambda _: None), start)
+    chains = nuts_sample(rng, integrand, pilot, Request.of(ess, 10**8), start)
     return parameters(program, program.describe(chains.draws.unit, data.network), data.network), chains.ess
 
 

@@ -50,7 +50,9 @@ _DIAGNOSTICS = {
         "The rms difference between the log-likelihood that the sampler used and the model's own, at "
         "posterior draws. It is counted in the error of ln B.",
     ),
-    "live_points": ("Live points", "How many points nested sampling kept. More give a smaller error."),
+    "efficiency": ("Efficiency", "Effective draws for each waveform, once the proposal had been fitted."),
+    "nested_log_evidence": ("Nested ln B", "Nested sampling's own estimate, before importance sampling."),
+    "nested_error": ("Nested error", "The error that nested sampling states for its own estimate."),
     "r_hat": ("R-hat", "How much the chains disagree. It is 1 when they agree, and should be 1.01 or less."),
     "divergent_share": (
         "Divergent share",

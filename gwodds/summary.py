@@ -67,12 +67,15 @@ def summarize(
     }
 
 
+def _known(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
 def _describe(result: Result) -> dict[str, Any]:
-    error = result.log_bayes_factor_error
     return {
         "kind": result.kind,
         "log_bayes_factor": result.log_bayes_factor,
-        "log_bayes_factor_error": error if math.isfinite(error) else None,
+        "log_bayes_factor_error": _known(result.log_bayes_factor_error),
         "log_bayes_factor_source": result.log_bayes_factor_source,
         "ess": result.ess,
         "converged": result.converged,
@@ -80,9 +83,12 @@ def _describe(result: Result) -> dict[str, Any]:
         "method": result.method,
         "reason": result.reason,
         "seed": int(result.tree.attrs["seed"]),
-        "parts": {name: part._asdict() for name, part in result.parts.items()},
+        "parts": {
+            name: dict(zip(part._fields, map(_known, part), strict=True))
+            for name, part in result.parts.items()
+        },
         "parameters": {name: interval._asdict() for name, interval in result.intervals().items()},
         "priors": result.priors,
-        "diagnostics": result.diagnostics,
+        "diagnostics": {name: _known(value) for name, value in result.diagnostics.items()},
         "notes": result.notes,
     }

@@ -1,19 +1,19 @@
 """Join the blocks' estimates into one result, and check it against the model's plain log-density."""
 
 import json
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from gwodds.inference import posterior
-from gwodds.inference.branches import Block
+from gwodds.inference.branches import Block, block_shares, log_branch_evidences
 from gwodds.inference.checks import edge_notes
-from gwodds.inference.estimate import Estimate, Request
+from gwodds.inference.estimate import Estimate
 from gwodds.inference.program import Program
 from gwodds.inference.result import Kind, Part
-from gwodds.inference.routes import Plan
-from gwodds.inference.weights import log_mean_exp, normalised, resample
+from gwodds.inference.routes import NEGLIGIBLE_SHARE, Plan
+from gwodds.inference.weights import Floats, resample
 from gwodds.models.data import Data
 
 _CHECKED_DRAWS = 128
@@ -26,45 +26,35 @@ def assemble(
     data: Data,
     plan: Plan,
     estimates: dict[Block, Estimate],
-    request: Request,
+    count: int,
 ) -> xr.DataTree:
-    """Multiply the blocks' evidences within each branch, add up the branches, and mix their draws."""
-    network, count = data.network, request.draws
-    log_terms = np.array(
-        [
-            np.log(branch.probability) + sum(estimates[b].log_evidence for b in branch.blocks)
-            for branch in plan.branches
-        ]
+    """Multiply the blocks' evidences within each branch, add up the branches, and mix `count` draws."""
+    network = data.network
+    log_evidences = {block: estimate.log_evidence for block, estimate in estimates.items()}
+    log_terms, shares = (
+        log_branch_evidences(plan.branches, log_evidences),
+        block_shares(plan.branches, log_evidences),
     )
-    log_bayes_factor = float(log_mean_exp(log_terms) + np.log(len(log_terms)))
-    drawn_branch = resample(rng, log_terms, count)
-    units, log_likelihood, snr_squared = (
-        rng.random((count, program.dimension)),
-        np.zeros(count),
-        np.zeros(count),
-    )
-    for index, branch in enumerate(plan.branches):
-        units[np.ix_(drawn_branch == index, list(branch.switches))] = list(branch.switches.values())
-    parts: dict[str, Part] = {}
-    for block, estimate in sorted(estimates.items(), key=lambda item: item[0].terms):
-        holds = np.array([block in branch.blocks for branch in plan.branches])
-        rows = holds[drawn_branch]
-        units[np.ix_(rows, block.columns)] = estimate.draws.unit[np.ix_(rows, block.columns)]
-        log_likelihood[rows] += estimate.draws.log_likelihood[rows]
-        snr_squared[rows] += estimate.draws.snr_squared[rows]
-        share = float(normalised(log_terms)[holds].sum())
-        parts[_part_name(program, block, parts)] = Part(estimate.log_evidence, estimate.error, share)
+    log_bayes_factor = float(np.logaddexp.reduce(log_terms))
+    units, log_likelihood, snr_squared = _mix(rng, program, plan, estimates, resample(rng, log_terms, count))
 
     # The fast path proposes; the model decides.
     checked = np.linspace(0, count - 1, _CHECKED_DRAWS).astype(int)
     plain = program.plain(units[checked], network, data.strain)
     discrepancy = float(np.sqrt(np.mean((plain.log_likelihood - log_likelihood[checked]) ** 2)))
-    problems = [problem for estimate in estimates.values() for problem in estimate.problems]
+    weighty = [estimate for block, estimate in estimates.items() if shares[block] > NEGLIGIBLE_SHARE]
+    problems = [problem for estimate in weighty for problem in estimate.problems]
     if not discrepancy <= _LARGEST_DISCREPANCY:
         problems.append(
             f"the model's own log-likelihood differs from its factored form by {discrepancy:.2g} rms"
         )
-    errors = [part.probability * part.log_bayes_factor_error for part in parts.values()]
+    error = np.linalg.norm(
+        [discrepancy, *(shares[block] * found.error for block, found in estimates.items())]
+    )
+    # A block supplies only its share of the draws, so its own repeats count for that much less.
+    sizes = [
+        1 / (share**2 / estimates[block].ess + (1 - share**2) / count) for block, share in shares.items()
+    ]
 
     described = program.describe(units, network)
     values = posterior.parameters(program, described, network)
@@ -78,22 +68,27 @@ def assemble(
             "observed_data": posterior.reconstruction(data, plain.whitened),
         }
     )
+    kind = _kind(program)
     details = {
         "problems": problems,
         "notes": edge_notes(program, units, log_bayes_factor),
-        "parts": parts if len(plan.branches) > 1 or any(map(_is_glitch(program), estimates)) else {},
+        "parts": _parts(program, estimates, shares) if len(plan.branches) > 1 or kind == "glitch" else {},
         "priors": posterior.prior_descriptions(program, described),
-        "diagnostics": _diagnostics(list(estimates.values())) | {"likelihood_discrepancy": discrepancy},
+        "diagnostics": _largest([estimate.diagnostics for estimate in weighty])
+        | {
+            "waveforms": sum(found.evaluations for found in estimates.values()),
+            "likelihood_discrepancy": discrepancy,
+        },
     }
     tree.attrs.update(
         {name: json.dumps(value) for name, value in details.items()},
-        kind=_kind(program),
+        kind=kind,
         method=plan.method,
         reason=plan.reason,
         log_bayes_factor=log_bayes_factor,
-        log_bayes_factor_error=np.nan if problems else float(np.linalg.norm([*errors, discrepancy])),
+        log_bayes_factor_error=np.nan if problems else float(error),
         log_bayes_factor_source=plan.evidence_method,
-        ess=float(min((estimate.ess for estimate in estimates.values()), default=count)),
+        ess=float(min(sizes, default=count)),
         reference_time=network.reference_time,
         duration=network.duration,
         window=network.window,
@@ -103,13 +98,39 @@ def assemble(
     return tree
 
 
-def _is_glitch(program: Program) -> Callable[[Block], bool]:
-    return lambda block: any(program.terms[index].instrumental for index in block.terms)
+def _mix(
+    rng: np.random.Generator,
+    program: Program,
+    plan: Plan,
+    estimates: dict[Block, Estimate],
+    drawn_branch: Any,
+) -> tuple[Floats, Floats, Floats]:
+    """Draws of the whole model. A site that no block of a draw's branch uses comes from its prior."""
+    count = len(drawn_branch)
+    units, log_likelihood, snr_squared = (
+        rng.random((count, program.dimension)),
+        np.zeros(count),
+        np.zeros(count),
+    )
+    for index, branch in enumerate(plan.branches):
+        units[np.ix_(drawn_branch == index, list(branch.switches))] = list(branch.switches.values())
+    for block, estimate in estimates.items():
+        rows = np.array([block in branch.blocks for branch in plan.branches])[drawn_branch]
+        units[np.ix_(rows, block.columns)] = estimate.draws.unit[np.ix_(rows, block.columns)]
+        log_likelihood[rows] += estimate.draws.log_likelihood[rows]
+        snr_squared[rows] += estimate.draws.snr_squared[rows]
+    return units, log_likelihood, snr_squared
 
 
-def _part_name(program: Program, block: Block, taken: dict[str, Part]) -> str:
-    name = " + ".join(program.terms[index].name.removesuffix(".signal") for index in block.terms)
-    return name if name not in taken else f"{name} ({len(taken) + 1})"
+def _parts(program: Program, estimates: dict[Block, Estimate], shares: dict[Block, float]) -> dict[str, Part]:
+    parts: dict[str, Part] = {}
+    for block, estimate in estimates.items():
+        name = " + ".join(program.terms[index].name.removesuffix(".signal") for index in block.terms)
+        error = np.nan if estimate.problems else estimate.error
+        parts[f"{name} ({len(parts) + 1})" if name in parts else name] = Part(
+            estimate.log_evidence, error, shares[block]
+        )
+    return parts
 
 
 def _kind(program: Program) -> Kind:
@@ -119,8 +140,6 @@ def _kind(program: Program) -> Kind:
     return "glitch" if signal.terms else "noise"
 
 
-def _diagnostics(estimates: list[Estimate]) -> dict[str, float]:
-    """The largest of each figure over the blocks, and the total cost."""
-    names = dict.fromkeys(name for estimate in estimates for name in estimate.diagnostics)
-    largest = {name: float(max(e.diagnostics.get(name, -np.inf) for e in estimates)) for name in names}
-    return largest | {"waveforms": sum(estimate.evaluations for estimate in estimates)}
+def _largest(figures: list[dict[str, float]]) -> dict[str, float]:
+    names = dict.fromkeys(name for each in figures for name in each)
+    return {name: float(max(each.get(name, -np.inf) for each in figures)) for name in names}

@@ -1,5 +1,6 @@
 """Split a model's evidence into a sum, over discrete switches, of products of independent integrals."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gwodds.inference.program import Program
+from gwodds.inference.weights import normalised
 from gwodds.models.network import Network
 
 _MOST_BRANCHES = 4096
@@ -99,6 +101,19 @@ def _blocks(program: Program, terms: Any, present: Any, held: dict[int, float]) 
         )
         for members, links in groups
     )
+
+
+def log_branch_evidences(branches: list[Branch], log_evidences: Mapping[Block, float]) -> NDArray[np.float64]:
+    """Each branch's term in the model's evidence."""
+    return np.array(
+        [np.log(b.probability) + sum(log_evidences[block] for block in b.blocks) for b in branches]
+    )
+
+
+def block_shares(branches: list[Branch], log_evidences: Mapping[Block, float]) -> dict[Block, float]:
+    """The posterior probability that each block is present."""
+    shares = normalised(log_branch_evidences(branches, log_evidences))
+    return {block: float(shares @ [block in branch.blocks for branch in branches]) for block in log_evidences}
 
 
 def centre(program: Program, branch: Branch) -> NDArray[np.float64]:

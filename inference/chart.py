@@ -7,6 +7,7 @@ The functions take NumPy or ``jax.numpy`` as `xp`.
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 TINY = 2.0**-53
 
@@ -24,6 +25,11 @@ class Chart(NamedTuple):
 
     def time_shift(self, arrival: Any) -> Any:
         return ((arrival - self.origin) * self.lag).sum(axis=-1)
+
+
+def probit(unit: Any) -> Any:
+    """The coordinates in which the prior is a standard normal, and has no edges."""
+    return ndtri(np.clip(unit, 1e-12, 1 - 1e-12))
 
 
 def direction(xp: Any, longitude: Any, latitude: Any) -> Any:

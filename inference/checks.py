@@ -7,12 +7,11 @@ from gwodds.inference.weights import Floats
 from gwodds.models.data import to_time_domain
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
-from gwodds.models.priors import base_name
+from gwodds.models.priors import ANGLES, base_name
 
 _CORNERS = 32
 _MOST_SPILLED = 1e-3  # of a signal's energy
 _BAND_EDGE = 32  # bins, over which the band is tapered so that its edges do not ring
-_NATURAL_LIMITS = {"ra", "dec", "psi", "phase", "ellipticity"}
 
 
 def fits_segment(program: Program, network: Network, flat: tuple[float, float] = (-np.inf, np.inf)) -> bool:
@@ -70,7 +69,7 @@ def edge_notes(program: Program, units: Floats, log_bayes_factor: float) -> list
     return [
         f"The posterior of {name} leans on the {side} edge of its prior: the prior may be too narrow."
         for name, site in program.sites.items()
-        if not site.discrete and base_name(name) not in _NATURAL_LIMITS
+        if not site.discrete and base_name(name) not in ANGLES
         for side, outer in (
             ("lower", units[:, site.columns] < 0.01),
             ("upper", units[:, site.columns] > 0.99),

@@ -100,14 +100,18 @@ def draw_polarization(
 
 
 def _near_circular(plane: "_Plane") -> tuple[Array, Array, Array]:
-    """The nearer circular polarisation (-1 or 1), the noise's reach from it, and a share of draws to put there.
+    """The nearer circular polarisation (-1 or 1), the noise's reach from it, and its share of the draws.
 
     A prior that is smooth in ellipticity has a cusp there, which the Gaussian alone would all but miss.
     """
     right, left = (_square(mean) for mean in plane.mean)
     variance = jnp.where(left < right, plane.m00, plane.m11) / plane.determinant  # of the weaker amplitude
     reach = jnp.minimum(3 * jnp.sqrt(variance / (jnp.maximum(right, left) + variance)), 1)
-    return jnp.where(left < right, -1.0, 1.0), reach, 0.3 * jnp.exp(-jnp.minimum(right, left) / (4 * variance))
+    return (
+        jnp.where(left < right, -1.0, 1.0),
+        reach,
+        0.3 * jnp.exp(-jnp.minimum(right, left) / (4 * variance)),
+    )
 
 
 def draw_linear_angle(variates: Array, form: Quadratic, first: Array, second: Array) -> tuple[Array, Array]:
@@ -183,7 +187,7 @@ def _normal(radial: Array, angular: Array) -> Array:
 
 
 def _normals(radial: Array, angular: Array, withheld: Array | float) -> tuple[Array, Array]:
-    """Whether `radial` lies above the share `withheld` for other draws, and if so a complex normal from it."""
+    """Whether `radial` lies above the share `withheld` for other draws, and a complex normal from it."""
     return radial >= withheld, _normal((radial - withheld) / (1 - withheld), angular)
 
 

@@ -21,7 +21,7 @@ from gwodds.models.errors import InputError
 from gwodds.models.noise import Model
 
 MAX_ESS = 1_000_000
-_EVALUATIONS_PER_DRAW = {"exact": 1, "collapsed": 750, "nested": 25_000, "nuts": 25_000}
+_EVALUATIONS_PER_DRAW = {"exact": 1, "collapsed": 750, "nested": 10_000, "nuts": 10_000}
 
 _thread_pools = ThreadpoolController()
 
@@ -66,10 +66,9 @@ def infer(
         require_fit(program, network)
         plan = make_plan(program, network, method)
         limit = max_evaluations or _EVALUATIONS_PER_DRAW[plan.method] * max(ess, 2000)
-        request = Request(ess, limit, progress or (lambda _: None))
-        blocks = dict.fromkeys(block for branch in plan.branches for block in branch.blocks)
-        estimates = {block: integrate(rng, program, data, plan, block, request) for block in blocks}
-        tree = assemble(rng, program, data, plan, estimates, request)
+        request = Request.of(ess, limit, progress)
+        estimates = integrate(rng, program, data, plan, request)
+        tree = assemble(rng, program, data, plan, estimates, request.draws)
     tree.attrs.update(
         model=name or getattr(model, "__name__", "model"),
         seed=seed,

@@ -23,11 +23,11 @@ class Request:
     ess: int  # the least effective sample size that counts as converged
     max_evaluations: int  # of the waveform
     progress: Callable[[str], None]
+    draws: int  # how many equally weighted ones to return
 
-    @property
-    def draws(self) -> int:
-        """How many equally weighted draws to return."""
-        return CHAINS * -(-5 * self.ess // (2 * CHAINS))
+    @classmethod
+    def of(cls, ess: int, max_evaluations: int, progress: Callable[[str], None] | None = None) -> "Request":
+        return cls(ess, max_evaluations, progress or (lambda _: None), CHAINS * -(-5 * ess // (2 * CHAINS)))
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def too_few_draws(size: float, request: Request, spent: int) -> tuple[str, ...]:
 def evaluate(integrand: Integrand, positions: Floats, variates: Floats) -> Point:
     """The collapsed integrand at many positions: a `Point` of arrays [position, set of variates]."""
     points: Point = in_batches(partial(_evaluate, integrand), BATCH, positions, variates)
-    require_numbers(integrand, points.unit, points.log_likelihood)
+    _require_numbers(integrand, points.unit, points.log_likelihood)
     return points
 
 
@@ -59,7 +59,7 @@ def _evaluate(integrand: Integrand, positions: Array, variates: Array) -> Point:
     return jax.vmap(integrand.collapsed)(positions, variates)
 
 
-def require_numbers(integrand: Integrand, units: Floats, log_likelihood: Floats) -> None:
+def _require_numbers(integrand: Integrand, units: Floats, log_likelihood: Floats) -> None:
     """Refuse a likelihood of NaN or +inf. Dropping such points would change the prior in silence."""
     if np.any(broken := ~(log_likelihood < np.inf)):
         values = integrand.program.describe(units[broken][:1], integrand.network).values

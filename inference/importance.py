@@ -1,4 +1,4 @@
-"""The collapsed route's sampler: annealed adaptive importance sampling from the scan's seeds.
+"""Annealed adaptive importance sampling, from the seeds of a scan or of a nested run.
 
 The evidence weighs each draw by the proposal that made it, which was fitted only to earlier draws. So every
 weight is an unbiased estimate of it, and their scatter gives the error.
@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
-from gwodds.inference.chart import TINY
+from gwodds.inference.chart import TINY, probit
 from gwodds.inference.estimate import BATCH, Estimate, Request, evaluate, too_few_draws
-from gwodds.inference.integrands import FactoredIntegrand, Point
+from gwodds.inference.integrands import Integrand, Point
 from gwodds.inference.proposal import Proposal
 from gwodds.inference.weights import (
     Floats,
@@ -40,36 +40,49 @@ class _Round(NamedTuple):
     points: Point
 
 
-def importance_sample(
-    rng: np.random.Generator, integrand: FactoredIntegrand, seeds: Floats, request: Request
-) -> Estimate:
-    """Integrate, starting from `seeds`: rows of the unit cube, in the integrand's coordinates."""
-    # One idle coordinate stands in when every site is conditional or fixed.
-    start = seeds[:, integrand.sampled] if integrand.sampled else rng.random((len(seeds), 1))
-    angles = np.isin(integrand.sampled or [-1], list(integrand.angles))
-    proposal = Proposal.from_seeds(rng, ndtri(np.clip(start, 1e-9, 1 - 1e-9)), angles)
-    enough = 20 * (start.shape[1] + 3)  # effective draws, for a fit
-    history, beta, spent, count = _History(), 0.0, 0, 6.0 * enough
-    annealed: list[_Round] = []
-    while True:
-        latest = _draw(rng, integrand, proposal, count)
-        spent += len(latest.position)
-        count = max(6 * enough, spent / 10)
-        if annealed or beta == 1 or spent >= request.max_evaluations:
-            annealed.append(latest)
-            estimate = _estimate(rng, annealed, request, spent)
-            if not estimate.problems or spent >= request.max_evaluations:
-                return estimate
-            efficiency = effective_size(latest.log_weights) / len(latest.position)
-            count = np.clip(1.3 * (request.ess - estimate.ess) / efficiency, count, max(count, spent / 2))
-        count = min(count, request.max_evaluations - spent)
+class ImportanceSampler:
+    """Starts from `seeds`: rows of the unit cube, in the integrand's coordinates."""
 
-        history.add(latest)
-        beta, log_weights = history.temper(enough, beta)
-        if beta == 1:
-            proposal = proposal.rebalanced(latest.log_parts, latest.log_marginal)
-        proposal = proposal.refitted(rng, history.position, clipped(log_weights, enough))
-        request.progress(f"{spent:,} waveforms, {'sampling' if beta == 1 else 'annealing'}")
+    def __init__(self, rng: np.random.Generator, integrand: Integrand, seeds: Floats) -> None:
+        self.rng, self.integrand = rng, integrand
+        # One idle coordinate stands in when every site is conditional or fixed.
+        start = seeds[:, integrand.sampled] if integrand.sampled else rng.random((len(seeds), 1))
+        self.proposal = Proposal.from_seeds(rng, probit(start), integrand.patchy(integrand.sampled or [-1]))
+        self.enough = 20 * (start.shape[1] + 3)  # effective draws, for a fit
+        self.history, self.beta, self.spent = _History(), 0.0, 0
+        self.annealed: list[_Round] = []
+        self.latest: _Round | None = None
+
+    def run(self, request: Request) -> Estimate:
+        """Sample until `request` is met or its evaluations are spent. A later call carries on from there."""
+        while True:
+            count = max(6 * self.enough, self.spent / 10)
+            if self.latest:
+                exhausted = self.spent >= request.max_evaluations
+                if self.annealed or exhausted:
+                    estimate = _estimate(self.rng, self.annealed or [self.latest], request, self.spent)
+                    if not estimate.problems or exhausted:
+                        return estimate
+                    efficiency = effective_size(self.latest.log_weights) / len(self.latest.position)
+                    count = max(count, min(1.3 * (request.ess - estimate.ess) / efficiency, self.spent / 2))
+                self._adapt(self.latest)
+                request.progress(f"{self.spent:,} waveforms, {'sampling' if self.beta == 1 else 'annealing'}")
+            self.latest = _draw(
+                self.rng, self.integrand, self.proposal, min(count, request.max_evaluations - self.spent)
+            )
+            self.spent += len(self.latest.position)
+            if self.beta == 1:
+                self.annealed.append(self.latest)
+
+    def _adapt(self, latest: _Round) -> None:
+        self.history.add(latest)
+        self.beta, log_weights = self.history.temper(self.enough, self.beta)
+        if self.beta == 1:
+            self.proposal = self.proposal.rebalanced(latest.log_parts, latest.log_marginal)
+        most = int(np.clip(self.spent / 1000, 64, 384))  # components: a hard posterior earns a finer fit
+        self.proposal = self.proposal.refitted(
+            self.rng, self.history.position, clipped(log_weights, self.enough), most
+        )
 
 
 class _History:
@@ -107,9 +120,7 @@ class _History:
         return float(beta), beta * log_marginal - log_proposal
 
 
-def _draw(
-    rng: np.random.Generator, integrand: FactoredIntegrand, proposal: Proposal, wanted: float
-) -> _Round:
+def _draw(rng: np.random.Generator, integrand: Integrand, proposal: Proposal, wanted: float) -> _Round:
     count = int(np.ceil(wanted / BATCH)) * BATCH
     position = proposal.sample(rng, count)
     units = np.clip(ndtr(position), TINY, 1 - TINY)[:, : len(integrand.sampled)]
@@ -144,5 +155,5 @@ def _estimate(rng: np.random.Generator, rounds: list[_Round], request: Request, 
         ess=size,
         evaluations=spent,
         problems=problems,
-        diagnostics={"pareto_k": shape},
+        diagnostics={"pareto_k": shape, "efficiency": effective_size(log_weights) / len(log_weights)},
     )

@@ -1,5 +1,6 @@
 """The functions on the unit cube that the samplers integrate: a plain likelihood, or a collapsed one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 
 from gwodds.inference import conditionals
 from gwodds.inference.chart import TINY, Chart, rotate
@@ -15,6 +17,8 @@ from gwodds.inference.filtering import Quadratic, quadratic_form
 from gwodds.inference.program import Program
 from gwodds.inference.roles import Roles
 from gwodds.models.network import Network
+from gwodds.models.priors import ANGLES, base_name
+from gwodds.models.times import is_time
 
 # On a CPU one waveform at a time stays in the cache, and is faster than a batch of them.
 one_at_a_time: Any = jax.custom_batching.sequential_vmap
@@ -43,13 +47,17 @@ class PlainIntegrand:
     strain: Any
 
     variates = 0
-    angles = ()
 
     @property
     def columns(self) -> tuple[int, ...]:
         return tuple(range(self.program.dimension))
 
     sampled = columns
+
+    def patchy(self, columns: Sequence[int]) -> NDArray[np.bool_]:
+        """Along which of `columns` posteriors break into modes. With no factors, this goes by name."""
+        names = [name for name in self.program.sites if base_name(name) in ANGLES or is_time(name)]
+        return np.isin(columns, self.program.columns(names))
 
     def exact(self, position: Array) -> Point:
         log_likelihood, whitened = self.program.plain_at(position, self.network, self.strain)
@@ -82,16 +90,15 @@ class FactoredIntegrand:
         conditional = {column for roles in self.roles for column in roles.conditional}
         return tuple(column for column in self.columns if column not in conditional)
 
-    @property
-    def angles(self) -> set[int]:
-        """The columns along which posteriors break into modes: the sky's, and the orientation's."""
-        columns: set[int] = set()
+    def patchy(self, columns: Sequence[int]) -> NDArray[np.bool_]:
+        """Along which of `columns` posteriors break into modes: the sky's, and the orientation's."""
+        angles: set[int] = set()
         for roles in self.roles:
             needs = self.program.terms[roles.term]
-            columns |= set(self.program.columns((needs.arrival | needs.coefficient) - needs.basis))
+            angles |= set(self.program.columns((needs.arrival | needs.coefficient) - needs.basis))
             # With no phase to absorb it, the carrier puts fringes in the arrival time too.
-            columns -= {roles.time if roles.phase else None, roles.amplitude and roles.amplitude.column}
-        return columns
+            angles -= {roles.time if roles.phase else None, roles.amplitude and roles.amplitude.column}
+        return np.isin(columns, list(angles))
 
     @property
     def variates(self) -> int:

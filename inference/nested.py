@@ -4,6 +4,8 @@ The variates of the conditional draws are coordinates like any other, which keep
 function while amplitude, phase and polarisation all but drop out of it.
 """
 
+import math
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,70 +21,78 @@ from gwodds.inference.estimate import (
     Estimate,
     Request,
     evaluate,
-    require_numbers,
-    too_few_draws,
 )
+from gwodds.inference.importance import ImportanceSampler
 from gwodds.inference.integrands import Integrand, Point, one_at_a_time
 from gwodds.inference.weights import Floats, log_mean_exp, resample, size_after_resampling
 
-_FEWEST_LIVE = 500
-_STEPS_PER_DIMENSION = 3  # ln B is biased upwards below 2
+_LIVE = 500
+_POOR_EFFICIENCY = 0.03
+_STEPS_PER_DIMENSION = 2  # any fewer, and ln B is biased upwards
 _LEFT_IN_LIVE_POINTS = 0.01  # of the evidence, at most, when the run ends
 _BRACKET = 4.0  # eight standard deviations of the live points
 _NOT_A_NUMBER = 1e300  # outranks every point, so that the run sees it and stops
 
 
 def nested_sample(rng: np.random.Generator, integrand: Integrand, request: Request) -> Estimate:
-    live, spent = max(_FEWEST_LIVE, request.ess // 3), 0
-    while True:
-        estimate = _run(rng, integrand, request, 50 * -(-live // 50), spent)
-        spent = estimate.evaluations
-        if estimate.ess >= request.ess or spent >= request.max_evaluations:
-            return estimate
-        live = int(1.3 * live * request.ess / estimate.ess)
+    """Explore by nested sampling, then weigh fresh draws from a fit to what it found.
 
-
-def _run(rng: np.random.Generator, integrand: Integrand, request: Request, live: int, spent: int) -> Estimate:
+    A run's modes keep the shares that their few ancestors gave them. On a plain burst likelihood that makes
+    its own evidence three times as scattered as it states, and its marginals visibly wrong.
+    """
     key = jax.random.key(rng.integers(2**62))
-    positions = rng.random((live, max(len(integrand.sampled) + integrand.variates, 1)))
+    run, spent = _explore(rng, key, integrand, request)
+    histories = np.asarray(utils.log_weights(key, run, shape=200))  # [point, simulated shrinkage]
+    log_evidences = log_mean_exp(histories, axis=0) + np.log(len(histories))
+    log_weights, positions = log_mean_exp(histories - log_evidences), np.asarray(run.particles.position)
+    chosen = resample(rng, log_weights, request.draws)
+    log_evidence, error = float(log_evidences.mean()), float(log_evidences.std())
+    if spent >= request.max_evaluations:
+        problem = f"nested sampling was still climbing after {spent:,} waveforms"
+        draws = _points(integrand, positions[chosen])
+        return Estimate(log_evidence, error, draws, size_after_resampling(chosen), spent, (problem,))
+
+    warm = resample(rng, log_weights - 0.3 * np.asarray(run.particles.loglikelihood), request.draws // 3)
+    seeds = np.zeros((len(chosen) + len(warm), integrand.program.dimension))
+    seeds[:, integrand.sampled] = positions[np.append(chosen, warm), : len(integrand.sampled)]
+    refined = ImportanceSampler(rng, integrand, seeds).run(
+        replace(request, max_evaluations=request.max_evaluations - spent)
+    )
+    # Importance sampling errs low, by missing a mode, so a large shortfall counts against it.
+    short = refined.log_evidence < log_evidence - 8 * error - 3 * refined.error - 0.01
+    problem = f"importance sampling found less evidence than nested sampling (ln B {log_evidence:.1f})"
+    return replace(
+        refined,
+        # A fit this poor has probably missed some of the posterior, which its weights cannot show.
+        error=math.hypot(refined.error, error * (refined.diagnostics["efficiency"] < _POOR_EFFICIENCY)),
+        evaluations=spent + refined.evaluations,
+        problems=refined.problems + (problem,) * short,
+        diagnostics=refined.diagnostics | {"nested_log_evidence": log_evidence, "nested_error": error},
+    )
+
+
+def _explore(rng: np.random.Generator, key: Array, integrand: Integrand, request: Request) -> tuple[Any, int]:
+    """Every point of one run, dead or live, and the number of waveforms that it took."""
+    positions = rng.random((_LIVE, max(len(integrand.sampled) + integrand.variates, 1)))
     first = _strictly_ordered(_points(integrand, positions).log_weight, positions)
-    particles = base.StateWithLogLikelihood(jnp.asarray(positions), jnp.zeros(live), first, first)
+    particles = base.StateWithLogLikelihood(jnp.asarray(positions), jnp.zeros(_LIVE), first, first)
     state = adaptive.init(
         positions, lambda _: particles, update_inner_kernel_params_fn=nss.live_covariance_factor
     )
     dead: list[Any] = []
-    problems = []
+    spent = 0
     while True:
         state, info = _step(integrand, jax.random.fold_in(key, len(dead)), state)
         dead.append(info._replace(update_info=None))
         spent += int(np.sum(info.update_info.num_shrink))
-        best = int(np.argmax(state.particles.loglikelihood))
-        if (top := float(np.asarray(state.particles.loglikelihood)[best])) >= _NOT_A_NUMBER:
-            units = _points(integrand, np.asarray(state.particles.position)[[best]]).unit
-            require_numbers(integrand, units, np.array([np.nan]))
+        heights = np.asarray(state.particles.loglikelihood)
+        if heights.max() >= _NOT_A_NUMBER:
+            _points(integrand, np.asarray(state.particles.position))  # raises, naming the parameters
         log_evidence = float(state.integrator.logZ)
-        left = top + float(state.integrator.logX) - log_evidence
         request.progress(f"{spent:,} waveforms, ln B above {log_evidence:.1f}")
-        if left < np.log(_LEFT_IN_LIVE_POINTS):
-            break
-        if spent >= request.max_evaluations:
-            problems.append(f"nested sampling was still climbing after {spent:,} waveforms")
-            break
-
-    run = utils.finalise(state, dead, update_info=False)
-    histories = np.asarray(utils.log_weights(key, run, shape=200))  # [point, simulated shrinkage]
-    log_evidences = log_mean_exp(histories, axis=0) + np.log(len(histories))
-    chosen = resample(rng, log_mean_exp(histories - log_evidences), request.draws)
-    size = size_after_resampling(chosen)
-    return Estimate(
-        log_evidence=float(log_evidences.mean()),
-        error=float(log_evidences.std()),
-        draws=_points(integrand, np.asarray(run.particles.position)[chosen]),
-        ess=size,
-        evaluations=spent,
-        problems=tuple(problems) or too_few_draws(size, request, spent),
-        diagnostics={"live_points": live},
-    )
+        left = heights.max() + float(state.integrator.logX) - log_evidence
+        if left < np.log(_LEFT_IN_LIVE_POINTS) or spent >= request.max_evaluations:
+            return utils.finalise(state, dead, update_info=False), spent
 
 
 def _arguments(integrand: Integrand, positions: Any) -> tuple[Any, Any]:

@@ -17,10 +17,9 @@ from jax.scipy.special import ndtr
 from numpyro.diagnostics import effective_sample_size, split_gelman_rubin
 from numpyro.infer.hmc import hmc
 from numpyro.infer.util import ParamInfo
-from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from gwodds.inference.chart import TINY
+from gwodds.inference.chart import TINY, probit
 from gwodds.inference.estimate import CHAINS, WIDE_VECTORS, Estimate, Request
 from gwodds.inference.integrands import Integrand, Point
 from gwodds.inference.student_mixture import DEGREES_OF_FREEDOM, blend, fit_mixture
@@ -42,13 +41,13 @@ def nuts_sample(
     """Sample afresh, keeping `pilot`'s evidence. `start` is [chain, column], by default from the pilot."""
     if not integrand.columns:
         return pilot
-    known = _probit(pilot.draws.position)
-    patchy = np.isin(integrand.columns, list(integrand.angles))
+    known = probit(pilot.draws.position)
+    patchy = integrand.patchy(integrand.columns)
     modes = fit_mixture(rng, known, np.zeros(len(known)), patchy)
     inverse_mass = np.einsum("k,kij->ij", modes.shares, modes.scales)
     modes = blend([modes, modes.widened(np.where(patchy, 2.5, 1.2))], [0.75, 0.25])
     advance = partial(_stretch, integrand, (modes.shares, modes.means, modes.factors), inverse_mass)
-    here = known[:CHAINS] if start is None else _probit(start)
+    here = known[:CHAINS] if start is None else probit(start)
     stretches: list[Any] = []
     while True:
         keys = jax.random.split(jax.random.key(rng.integers(2**62)), CHAINS)
@@ -56,7 +55,7 @@ def nuts_sample(
         points, steps, diverged, jumped = jax.tree.map(
             lambda *parts: np.concatenate(parts, axis=1), *stretches
         )
-        here = _probit(points.position[:, -1])
+        here = probit(points.position[:, -1])
         kept = np.linspace(0, steps.shape[1] - 1, request.draws // CHAINS).astype(int)
         draws = Point(*(leaf[:, kept] for leaf in points))
         scores = _normal_scores(draws.unit[..., integrand.columns])
@@ -81,11 +80,7 @@ def nuts_sample(
 def _normal_scores(chains: Floats) -> Floats:
     """Rank-normalised draws, as for ArviZ's bulk effective size (Vehtari et al., arXiv:1903.08008)."""
     pooled = chains.reshape(-1, chains.shape[-1])
-    return _probit((rankdata(pooled, axis=0) - 0.5) / len(pooled)).reshape(chains.shape)
-
-
-def _probit(position: Floats) -> Floats:
-    return np.asarray(ndtri(np.clip(position, 1e-12, 1 - 1e-12)))
+    return np.reshape(probit((rankdata(pooled, axis=0) - 0.5) / len(pooled)), chains.shape)
 
 
 @partial(jax.jit, compiler_options=WIDE_VECTORS)

@@ -23,12 +23,14 @@ class Proposal:
 
     @classmethod
     def from_seeds(cls, rng: np.random.Generator, seeds: Floats, angles: NDArray[np.bool_]) -> "Proposal":
-        scanned, _ = fit_either_way(rng, seeds, np.zeros(len(seeds)), angles, size=400)
+        scanned, _ = fit_either_way(rng, seeds, np.zeros(len(seeds)), angles, most=40)
         return cls((scanned,), np.array([0.1, 0.9]), angles)
 
-    def refitted(self, rng: np.random.Generator, points: Floats, log_weights: Floats) -> "Proposal":
+    def refitted(
+        self, rng: np.random.Generator, points: Floats, log_weights: Floats, most: int
+    ) -> "Proposal":
         scanned = self.parts[0]
-        fitted, patchy = fit_either_way(rng, points, log_weights, self.angles)
+        fitted, patchy = fit_either_way(rng, points, log_weights, self.angles, most)
         near, far = fitted.widened(np.where(patchy, 3, 1)), scanned.crossed(fitted, patchy)
         shares = self.shares if len(self.parts) > 1 else _FLOORS + (1 - _FLOORS.sum()) * np.eye(5)[2]
         return Proposal((scanned, fitted, near, far), shares, self.angles)

@@ -1,13 +1,16 @@
-"""Choose how to integrate a model, and do so for one of its blocks."""
+"""Choose how to integrate a model, and do so for each of its blocks."""
 
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Callable
+from dataclasses import astuple, dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from gwodds.inference.branches import Block, Branch, centre, find_branches, why_unfactored
+from gwodds.inference.branches import Block, Branch, block_shares, centre, find_branches, why_unfactored
 from gwodds.inference.estimate import Estimate, Request, evaluate
-from gwodds.inference.importance import importance_sample
+from gwodds.inference.importance import ImportanceSampler
 from gwodds.inference.integrands import FactoredIntegrand, Integrand, PlainIntegrand, Point
 from gwodds.inference.program import Program
 from gwodds.inference.roles import find_roles
@@ -21,6 +24,9 @@ Method = Literal["auto", "exact", "collapsed", "nested", "nuts"]
 
 _MOST_SLOW = 5  # sites feeding one basis: the scan's bank cannot cover more
 _MOST_SAMPLED = 24
+_SURVEY_ESS, _SURVEY_EVALUATIONS = 400, 60_000
+_PILOT_ESS = 4000
+NEGLIGIBLE_SHARE = 1e-3  # of the posterior: such a block could be ten times off and move ln B by 0.01
 
 
 @dataclass(frozen=True)
@@ -88,24 +94,61 @@ def prepare(
 
 
 def integrate(
-    rng: np.random.Generator, program: Program, data: Data, plan: Plan, block: Block, request: Request
-) -> Estimate:
+    rng: np.random.Generator, program: Program, data: Data, plan: Plan, request: Request
+) -> dict[Block, Estimate]:
+    """Every block's evidence and draws."""
+    blocks = sorted({block for branch in plan.branches for block in branch.blocks}, key=astuple)
+    samplers = {block: _sampler(rng, program, data, plan, block) for block in blocks}
+    if plan.method != "collapsed" or len(plan.branches) == 1:
+        return {block: sample(request) for block, sample in samplers.items()}
+
+    # A block needs only as many draws as its share of the posterior will use, so survey them all first.
+    asked = dict.fromkeys(blocks, min(request.ess, _SURVEY_ESS))
+    survey = replace(
+        request, ess=asked[blocks[0]], max_evaluations=min(request.max_evaluations, _SURVEY_EVALUATIONS)
+    )
+    estimates = {block: sample(survey) for block, sample in samplers.items()}
+    settled: set[Block] = set()
+    while True:
+        shares = block_shares(
+            plan.branches, {block: found.log_evidence for block, found in estimates.items()}
+        )
+        needs = {block: math.ceil(request.ess * min(1, 10 * share)) for block, share in shares.items()}
+        wanting = [
+            block
+            for block in blocks
+            if shares[block] > NEGLIGIBLE_SHARE and (block not in settled or needs[block] > asked[block])
+        ]
+        if not wanting:
+            return estimates
+        for block in wanting:
+            asked[block] = max(asked[block], needs[block])
+            estimates[block] = samplers[block](replace(request, ess=asked[block]))
+            settled.add(block)
+
+
+def _sampler(
+    rng: np.random.Generator, program: Program, data: Data, plan: Plan, block: Block
+) -> Callable[[Request], Estimate]:
     integrand, seeds = prepare(rng, program, data, plan, block)
     if not block.columns:
-        point = evaluate(integrand, np.empty((1, 0)), np.empty((1, 1, 0)))
-        draws = Point(*(np.repeat(leaf[0], request.draws, axis=0) for leaf in point))
-        return Estimate(float(draws.log_likelihood[0]), 0.0, draws, request.draws, 1)
-
-    first = replace(request, ess=min(request.ess, 4000)) if plan.method == "nuts" else request
+        return partial(_single_point, integrand)
     if plan.evidence_method == "collapsed":
-        assert isinstance(integrand, FactoredIntegrand)
-        estimate = importance_sample(rng, integrand, seeds, first)
+        sample: Callable[[Request], Estimate] = ImportanceSampler(rng, integrand, seeds).run
     else:
         from gwodds.inference.nested import nested_sample  # BlackJAX is slow to import
 
-        estimate = nested_sample(rng, integrand, first)
-    if plan.method == "nuts":
-        from gwodds.inference.nuts import nuts_sample
+        sample = partial(nested_sample, rng, integrand)
+    if plan.method != "nuts":
+        return sample
+    from gwodds.inference.nuts import nuts_sample
 
-        estimate = nuts_sample(rng, integrand, estimate, request)
-    return estimate
+    return lambda request: nuts_sample(
+        rng, integrand, sample(replace(request, ess=min(request.ess, _PILOT_ESS))), request
+    )
+
+
+def _single_point(integrand: Integrand, request: Request) -> Estimate:
+    point = evaluate(integrand, np.empty((1, 0)), np.empty((1, 1, 0)))
+    draws = Point(*(np.repeat(leaf[0], request.draws, axis=0) for leaf in point))
+    return Estimate(float(draws.log_likelihood[0]), 0.0, draws, request.draws, 1)

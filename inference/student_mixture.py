@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from gwodds.inference.weights import Floats, resample
 
 DEGREES_OF_FREEDOM = 7
-_MOST_COMPONENTS = 64
-_MOST_POINTS = 5000
+_POINTS_PER_COMPONENT = 64
 _STEPS = 8
 _PATCHY_EMPHASIS = 6
 
@@ -94,23 +93,20 @@ def fit_mixture(
     points: Floats,
     log_weights: Floats,
     patchy: NDArray[np.bool_],
-    size: float = np.inf,
+    most: int = 64,
 ) -> StudentMixture:
     """Fit by Gaussian expectation-maximisation, with as many components as the effective size supports.
 
-    `patchy` marks the coordinates in which modes are expected, and `size` caps the effective size.
+    `patchy` marks the coordinates in which modes are expected, and `most` caps the components.
     """
     dimension = points.shape[1]
-    chosen, counts = np.unique(
-        resample(rng, log_weights, int(min(_MOST_POINTS, 4 * size))), return_counts=True
-    )
+    chosen, counts = np.unique(resample(rng, log_weights, _POINTS_PER_COMPONENT * most), return_counts=True)
     weights = counts / counts.sum()
     origin = weights @ points[chosen]
     centred = points[chosen] - origin
     spread, monomials = weights @ centred**2 + 1e-18, _monomials(centred)
 
-    size = min(size, 1 / np.sum(weights**2))
-    count = int(np.clip(size / (dimension + 4), 1, _MOST_COMPONENTS))
+    count = int(np.clip(1 / np.sum(weights**2) / (dimension + 4), 1, most))
     scaled = centred * np.where(patchy, _PATCHY_EMPHASIS, 1) / np.sqrt(spread)
     membership = _split(rng, scaled, np.sqrt(weights), count)
     for step in range(_STEPS):
@@ -129,11 +125,11 @@ def fit_either_way(
     points: Floats,
     log_weights: Floats,
     patchy: NDArray[np.bool_],
-    size: float = np.inf,
+    most: int = 64,
 ) -> tuple[StudentMixture, NDArray[np.bool_]]:
     """The better fit, and its `patchy`: a signal's modes lie in those coordinates, noise's in the rest."""
     options = [patchy, ~patchy] if patchy.any() and not patchy.all() else [patchy]
-    fits = [(fit_mixture(rng, points, log_weights, option, size), option) for option in options]
+    fits = [(fit_mixture(rng, points, log_weights, option, most), option) for option in options]
     trial = points[resample(rng, log_weights, 512)]
     return max(fits, key=lambda fit: fit[0].log_density(trial).mean())
 

@@ -59,9 +59,7 @@ def show_analysis(analysis: "Analysis", out: Path) -> None:
         evidence = _evidence(result.log_bayes_factor, result.log_bayes_factor_error)
         lines.append(f"{name:<{width}}{evidence:>20}{odds.prior_odds.get(name, 1):>12.3g}   {method}")
         for piece, part in result.parts.items():
-            evidence = _evidence(
-                part.log_bayes_factor, part.log_bayes_factor_error if result.converged else math.nan
-            )
+            evidence = _evidence(part.log_bayes_factor, part.log_bayes_factor_error)
             lines.append(f"{'  ' + piece:<{width}}{evidence:>20}")
 
     best = max(odds.probabilities, key=odds.probabilities.__getitem__)
@@ -70,10 +68,11 @@ def show_analysis(analysis: "Analysis", out: Path) -> None:
         and odds.results[best].converged
         and (intervals := odds.results[best].intervals())
     ):
-        absent = tuple(
-            f"{name}." for name, part in odds.results[best].parts.items() if part.probability < 0.5
-        )
-        shown = [name for name in intervals if not (name.startswith(absent) or name.endswith(".present"))]
+        shown = [
+            name
+            for name in intervals
+            if odds.results[best].matters(name).mean() > 0.5 and not name.endswith(".present")
+        ]
         lines += ["", f"{best}: median [5%, 95%]"]
         lines += [
             f"  {name:<{max(map(len, shown))}}  {_interval(intervals[name])}"

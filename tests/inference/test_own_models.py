@@ -47,19 +47,37 @@ def as_an_array(model):
     return lambda network: gaussian_noise(network, signal_of(model, network).strain(network))
 
 
+@pytest.fixture
+def assert_agrees(small_network, assert_same_evidence):
+    def check(model, infer_otherwise):
+        trials = gwodds.simulate(model, small_network, trials=16)
+        data = trials[int(np.argmin(np.abs(trials.network_snr - 8)))]
+        fast, nested = gwodds.infer(model, data), infer_otherwise(data)
+        assert (fast.method, nested.method) == ("collapsed", "nested")
+        assert fast.log_bayes_factor > 5
+        assert_same_evidence(nested, fast)
+        for name in fast.priors:
+            assert stats.ks_2samp(fast.samples[name], nested.samples[name]).statistic < 0.07, name
+        return fast, nested
+
+    return check
+
+
 @pytest.mark.parametrize(
     "model", [chirp_from_a_patch_of_sky, fainter_at_high_frequency, tabulated_with_no_phase]
 )
-def test_the_collapsed_route_agrees_with_plain_nested_sampling(model, small_network, assert_same_evidence):
-    trials = gwodds.simulate(model, small_network, trials=16)
-    data = trials[int(np.argmin(np.abs(trials.network_snr - 8)))]
-    fast, plain = gwodds.infer(model, data), gwodds.infer(as_an_array(model), data)
-    assert (fast.method, plain.method) == ("collapsed", "nested")
-    assert "does not factor" in plain.reason
-    assert fast.log_bayes_factor > 5
-    assert_same_evidence(fast, plain)
-    for name in fast.priors:
-        assert stats.ks_2samp(fast.samples[name], plain.samples[name]).statistic < 0.12, name
+def test_the_collapsed_route_agrees_with_nested_sampling(model, assert_agrees, assert_same_evidence):
+    fast, nested = assert_agrees(model, lambda data: gwodds.infer(model, data, method="nested"))
+    assert_same_evidence(
+        fast, (nested.diagnostics["nested_log_evidence"], nested.diagnostics["nested_error"])
+    )
+
+
+def test_a_model_that_does_not_factor_takes_nested_sampling_and_says_so(assert_agrees):
+    _, nested = assert_agrees(
+        tabulated_with_no_phase, lambda data: gwodds.infer(as_an_array(tabulated_with_no_phase), data)
+    )
+    assert "does not factor" in nested.reason
 
 
 def linear_gaussian(dimension, *, factored):

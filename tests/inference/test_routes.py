@@ -10,7 +10,7 @@ from scipy import stats
 import gwodds
 from gwodds.inference import NotConvergedWarning
 from gwodds.inference.estimate import Request
-from gwodds.inference.importance import importance_sample
+from gwodds.inference.importance import ImportanceSampler
 from gwodds.inference.nuts import nuts_sample
 from gwodds.inference.program import read_model
 from gwodds.inference.routes import make_plan, prepare
@@ -33,6 +33,9 @@ def test_nested_sampling_agrees(small_burst, data, collapsed, assert_same_eviden
     nested = gwodds.infer(small_burst, data, method="nested")
     assert nested.method == "nested"
     assert_same_evidence(nested, collapsed)
+    assert_same_evidence(
+        collapsed, (nested.diagnostics["nested_log_evidence"], nested.diagnostics["nested_error"])
+    )
     for name in collapsed.samples:
         assert stats.ks_2samp(nested.samples[name], collapsed.samples[name]).statistic < 0.08, name
 
@@ -47,9 +50,9 @@ def test_nuts_agrees_and_names_the_source_of_its_evidence(small_burst, data, col
 
 def test_nuts_finds_the_weights_of_modes_whatever_the_start_and_the_pilot(small_burst, data, collapsed):
     rng, program = np.random.default_rng(0), read_model(small_burst, data.network)
-    plan, request = make_plan(program, data.network, "nuts"), Request(1000, 10**7, lambda _: None)
+    plan, request = make_plan(program, data.network, "nuts"), Request.of(1000, 10**7)
     integrand, seeds = prepare(rng, program, data, plan, plan.branches[0].blocks[0])
-    pilot = importance_sample(rng, integrand, seeds, request)
+    pilot = ImportanceSampler(rng, integrand, seeds).run(request)
     column, cut = program.sites["dec"].columns.start, np.quantile(collapsed.samples["dec"], 0.9)
 
     def in_minor_part(draws):
