@@ -23,8 +23,8 @@ def misplaced_nuts(data, ess, seed):
     """NUTS with three of its four chains started in the sky mode that holds about 7%."""
     rng, program = np.random.default_rng(seed), read_model(sine_gaussian, data.network)
     plan = make_plan(program, data.network, "nuts")
-    integrand, seeds = prepare(rng, program, data, plan, plan.branches[0].blocks[0])
-    pilot = ImportanceSampler(rng, integrand, seeds).run(Request.of(4000, 10**6))
+    integrand, found = prepare(rng, program, data, plan, plan.branches[0].blocks[0])
+    pilot = ImportanceSampler(rng, integrand, found.seeds).run(Request.of(4000, 10**6))
     second = program.describe(pilot.draws.unit, data.network).values["ra"] > SECOND_MODE_RA
     start = np.vstack([pilot.draws.position[second][:3], pilot.draws.position[~second][:1]])
     chains = nuts_sample(rng, integrand, pilot, Request.of(ess, 10**8), start)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gwodds.models.errors import InputError
+from gwodds.models.network import DEFAULT_F_MAX, DEFAULT_F_MIN, first_bin
 from gwodds.models.spectra import Spectrum
 from gwodds.segment import Segment
 from gwodds.strain import Strain
 
-DEFAULT_F_MIN, DEFAULT_F_MAX = 20.0, 1024.0
 _UNFILTERED_SHARE = 0.8  # of the Nyquist frequency: where decimation filters, GWOSC's too, set in
 
 
@@ -83,4 +83,4 @@ class Band:
         return band
 
     def _bin(self, frequency: float) -> int:
-        return math.ceil(round(frequency * self.duration, 6))
+        return first_bin(frequency, self.duration)

@@ -7,11 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from gwodds.band import DEFAULT_F_MAX, DEFAULT_F_MIN, Band
+from gwodds.band import Band
 from gwodds.models.data import Data
 from gwodds.models.detectors import Detector, find_detectors
 from gwodds.models.errors import InputError
-from gwodds.models.network import SpectrumLike, as_spectrum, make_network, per_detector
+from gwodds.models.network import (
+    DEFAULT_F_MAX,
+    DEFAULT_F_MIN,
+    SpectrumLike,
+    as_spectrum,
+    check_band,
+    check_times,
+    make_network,
+    per_detector,
+)
 from gwodds.models.spectra import Spectrum
 from gwodds.psd_estimation import can_estimate, estimate_spectrum
 from gwodds.segment import Segment, cut_segment, place_segment
@@ -86,7 +95,9 @@ def condition(
     given: dict[str, Any] = per_detector(psd, series, None, "A spectrum")
     lows: dict[str, Any] = per_detector(f_min, series, None, "f_min")
     highs: dict[str, Any] = per_detector(f_max, series, None, "f_max")
-    _check_options(lows, highs, duration, window)
+    check_times(duration, time, -duration / 2, window)
+    for low, high in zip(lows.values(), highs.values(), strict=True):
+        check_band(DEFAULT_F_MIN if low is None else low, DEFAULT_F_MAX if high is None else high)
 
     start = place_segment(series.values(), time, duration, window)
     notes = []
@@ -143,21 +154,6 @@ def _check_times(time: float, duration: float) -> None:
         raise InputError(f"{time} is not a GPS time.")
     if not 0 < duration <= MAX_DURATION:
         raise InputError(f"The duration must be above 0 and at most {MAX_DURATION:g} s, not {duration}.")
-
-
-def _check_options(
-    lows: Mapping[str, float | None], highs: Mapping[str, float | None], duration: float, window: float
-) -> None:
-
-    for low, high in {(lows[name], highs[name]) for name in lows}:
-        low, high = DEFAULT_F_MIN if low is None else low, DEFAULT_F_MAX if high is None else high
-        if not 0 < low < high < math.inf:
-            raise InputError(f"The band {low:g} to {high:g} Hz needs 0 < f_min < f_max.")
-    if not 0 < window < duration / 2:
-        raise InputError(
-            f"The window must be above 0 and fit in the {duration:g} s segment, but is +-{window:g} s. "
-            "Change the window or the duration."
-        )
 
 
 def _estimate(segment: Segment, band: Band, time: float, window: float) -> tuple[Spectrum, list[str]]:

@@ -26,6 +26,8 @@ class AnalysisFolder:
         self.files = {name: re.sub(r"[^\w+-]+", "_", name) + ".nc" for name in names}
         if len({file.lower() for file in self.files.values()}) < len(self.files):
             raise InputError(f"Two of {', '.join(self.files)} would be saved under one name. Rename one.")
+        if resume and not any((self.path / file).exists() for file in self.files.values()):
+            self.may_replace = False  # nothing here is this run's
         if not self.may_replace:
             require_free(self.path / name for name in (SUMMARY, REPORT, *self.files.values()))
         self.replacing = overwrite

@@ -8,15 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gwodds.inference.checks import require_fit
-from gwodds.inference.program import read_model
 from gwodds.models.data import to_time_domain
 from gwodds.models.detectors import Detector, find_detectors
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network, SpectrumLike, as_spectrum, make_network, per_detector
 from gwodds.models.noise import Model
-from gwodds.models.priors import with_priors
-from gwodds.models.times import times_as_offsets
 from gwodds.simulation import Simulation, simulate
 from gwodds.strain import Strain, as_strain, check_label, gps_range
 
@@ -128,7 +124,6 @@ def _trials(
     """Each trial's Fourier-transformed strain [detector, bin], made in batches so that memory stays flat."""
     if trials < 1:
         raise InputError(f"The number of trials must be 1 or more, not {trials}.")
-    require_fit(read_model(with_priors(model, times_as_offsets(values or {}, network)), network), network)
     size = max(1, _BATCH_SAMPLES // (2 * network.whitening.size))
     colour = np.divide(
         1, network.whitening, out=np.zeros_like(network.whitening), where=network.whitening > 0

@@ -35,8 +35,12 @@ def make_folder(folder: Path) -> None:
 
 
 def write_json(path: Path, content: Any, *, overwrite: bool) -> None:
+    """Strict JSON: what is not finite becomes null, and a complex number a pair."""
+    loose = json.dumps(content, default=lambda number: [number.real, number.imag])
     with writing(path, overwrite=overwrite) as draft:
-        draft.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+        draft.write_text(
+            json.dumps(json.loads(loose, parse_constant=lambda _: None), indent=1) + "\n", encoding="utf-8"
+        )
 
 
 @contextmanager

@@ -12,10 +12,12 @@ from jax import Array
 from numpy.typing import NDArray
 
 from gwodds.inference.batching import in_batches
+from gwodds.inference.checks import require_fit
+from gwodds.inference.program import read_model
 from gwodds.models.data import Data
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
-from gwodds.models.noise import NO_STRAIN_SITE, STRAIN, Model
+from gwodds.models.noise import STRAIN, Model
 from gwodds.models.priors import with_priors
 from gwodds.models.times import times_as_gps, times_as_offsets
 
@@ -82,11 +84,17 @@ def simulate(
         raise InputError("The seed and the first trial must be whole numbers from 0.")
     held = with_priors(model, times_as_offsets(values or {}, setup))
 
+    program = read_model(held, setup)
+    require_fit(program, setup)
+    if program.other_terms:
+        raise InputError(
+            f"A simulation would ignore {', '.join(program.other_terms)}, which reshapes its prior. "
+            "Write that into the priors, or fix sites with `values`."
+        )
+
     def trial(network: Network, key: Array) -> tuple[dict[str, Array], Array, Array]:
         prior_key, noise_key = jax.random.split(key)
         sites = numpyro.handlers.trace(numpyro.handlers.seed(held, prior_key)).get_trace(network)
-        if STRAIN not in sites:
-            raise InputError(NO_STRAIN_SITE)
         # Drawn afresh, because the site's own value is old data if the model was conditioned.
         distribution = sites.pop(STRAIN)["fn"]
         strain = distribution.sample(noise_key) if draw_noise else distribution.mean

@@ -14,12 +14,14 @@ _NOUNS: dict[Kind, str] = {"signal": "a signal", "glitch": "a glitch", "noise": 
 
 def headline(odds: Odds) -> str:
     """The verdict's grounds, in a sentence or two."""
-    if stuck := [name for name, result in odds.results.items() if not result.converged]:
-        return f"No verdict, because {' and '.join(stuck)} did not converge."
+    if doubt := odds.doubt:
+        return f"No verdict, because {doubt}."
     probabilities = odds.kind_probabilities
     ranked = sorted(probabilities, key=probabilities.__getitem__, reverse=True)
     if odds.verdict == "unclear":
-        shares = ", ".join(f"{_NOUNS[kind]} {probabilities[kind]:.0%}" for kind in ranked)
+        shares = ", ".join(
+            f"{_NOUNS[kind]} {math.floor(1000 * probabilities[kind]) / 10:g}%" for kind in ranked
+        )
         text = f"Nothing reaches {VERDICT_PROBABILITY:.0%} probability: {shares}."
     else:
         ratios = [
@@ -39,7 +41,7 @@ def _ratio(log_odds: float) -> str:
 def summarize(
     odds: Odds, network: Network, notes: Sequence[str], inputs: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Every ln B is against Gaussian noise. What is unknown is None, so that the JSON is strict."""
+    """Every ln B is against Gaussian noise."""
 
     def prior_odds(kind: Kind) -> float:
         return math.fsum(value for name, value in odds.prior_odds.items() if odds.results[name].kind == kind)
@@ -67,15 +69,11 @@ def summarize(
     }
 
 
-def _known(value: float) -> float | None:
-    return value if math.isfinite(value) else None
-
-
 def _describe(result: Result) -> dict[str, Any]:
     return {
         "kind": result.kind,
         "log_bayes_factor": result.log_bayes_factor,
-        "log_bayes_factor_error": _known(result.log_bayes_factor_error),
+        "log_bayes_factor_error": result.log_bayes_factor_error,
         "log_bayes_factor_source": result.log_bayes_factor_source,
         "ess": result.ess,
         "converged": result.converged,
@@ -83,12 +81,10 @@ def _describe(result: Result) -> dict[str, Any]:
         "method": result.method,
         "reason": result.reason,
         "seed": int(result.tree.attrs["seed"]),
-        "parts": {
-            name: dict(zip(part._fields, map(_known, part), strict=True))
-            for name, part in result.parts.items()
-        },
+        "parts": {name: part._asdict() for name, part in result.parts.items()},
         "parameters": {name: interval._asdict() for name, interval in result.intervals().items()},
+        "detector_snr": result.detector_snr,
         "priors": result.priors,
-        "diagnostics": {name: _known(value) for name, value in result.diagnostics.items()},
+        "diagnostics": result.diagnostics,
         "notes": result.notes,
     }

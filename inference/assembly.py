@@ -11,7 +11,7 @@ from gwodds.inference.branches import Block, block_shares, log_branch_evidences
 from gwodds.inference.checks import edge_notes
 from gwodds.inference.estimate import Estimate
 from gwodds.inference.program import Program
-from gwodds.inference.result import Kind, Part
+from gwodds.inference.result import Part
 from gwodds.inference.routes import NEGLIGIBLE_SHARE, Plan
 from gwodds.inference.weights import Floats, resample
 from gwodds.models.data import Data
@@ -68,11 +68,19 @@ def assemble(
             "observed_data": posterior.reconstruction(data, plain.whitened),
         }
     )
-    kind = _kind(program)
     details = {
         "problems": problems,
         "notes": edge_notes(program, units, log_bayes_factor),
-        "parts": _parts(program, estimates, shares) if len(plan.branches) > 1 or kind == "glitch" else {},
+        "parts": _parts(program, estimates, shares)
+        if len(plan.branches) > 1 or any(term.instrumental for term in program.terms)
+        else {},
+        "detector_snr": dict(
+            zip(
+                network.names,
+                np.median(np.linalg.norm(plain.whitened, axis=-1), axis=0).tolist(),
+                strict=True,
+            )
+        ),
         "priors": posterior.prior_descriptions(program, described),
         "diagnostics": _largest([estimate.diagnostics for estimate in weighty])
         | {
@@ -82,7 +90,6 @@ def assemble(
     }
     tree.attrs.update(
         {name: json.dumps(value) for name, value in details.items()},
-        kind=kind,
         method=plan.method,
         reason=plan.reason,
         log_bayes_factor=log_bayes_factor,
@@ -131,13 +138,6 @@ def _parts(program: Program, estimates: dict[Block, Estimate], shares: dict[Bloc
             estimate.log_evidence, error, shares[block]
         )
     return parts
-
-
-def _kind(program: Program) -> Kind:
-    signal = program.provenance.signal
-    if signal is None or signal.unfactored is not None or not all(term.instrumental for term in signal.terms):
-        return "signal"
-    return "glitch" if signal.terms else "noise"
 
 
 def _largest(figures: list[dict[str, float]]) -> dict[str, float]:

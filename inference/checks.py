@@ -4,7 +4,7 @@ import numpy as np
 
 from gwodds.inference.program import Program
 from gwodds.inference.weights import Floats
-from gwodds.models.data import to_time_domain
+from gwodds.models.data import lowest_sample_rate, to_time_domain
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
 from gwodds.models.priors import ANGLES, base_name
@@ -32,6 +32,14 @@ def require_fit(program: Program, network: Network) -> None:
         )
 
 
+def require_one_band(program: Program, network: Network) -> None:
+    if program.provenance.signal is None and not np.all(network.whitening > 0):
+        raise InputError(
+            "A noise distribution of your own needs the same band in every detector, or it would count the "
+            "empty bins. Give one f_min and one f_max."
+        )
+
+
 def _spill(program: Program, network: Network, flat: tuple[float, float]) -> float:
     end, margin = network.start + network.duration, network.duration / 16
     first, last = max(flat[0], network.start + margin), min(flat[1], end - margin)
@@ -55,7 +63,7 @@ def _spill(program: Program, network: Network, flat: tuple[float, float]) -> flo
     taper = np.sin(np.pi / 2 * np.minimum(depth / _BAND_EDGE, 1)) ** 2
     # Whitening rings at spectral lines, so look at the strain itself.
     strain = audible * np.divide(taper, network.whitening, out=np.zeros_like(taper), where=in_band)
-    rate = 2 ** np.ceil(np.log2(2 * network.bins.stop)) / network.duration
+    rate = lowest_sample_rate(network)
     energy = np.sum(to_time_domain(network, strain, rate) ** 2, axis=1)
     times = network.start + np.arange(energy.shape[1]) / rate
     spilled = energy[:, (times < first) | (times > last)].sum(axis=1) / energy.sum(axis=1)

@@ -1,9 +1,11 @@
 """From a model and data to a Bayes factor and a posterior."""
 
 import hashlib
+import math
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import get_args
 
 import jax
@@ -11,10 +13,11 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from gwodds.inference.assembly import assemble
-from gwodds.inference.checks import require_fit
+from gwodds.inference.checks import require_fit, require_one_band
+from gwodds.inference.constraints import log_normalisation
 from gwodds.inference.estimate import Request
 from gwodds.inference.program import Program, read_model
-from gwodds.inference.result import Result
+from gwodds.inference.result import Kind, Result
 from gwodds.inference.routes import Method, integrate, make_plan
 from gwodds.models.data import Data
 from gwodds.models.errors import InputError
@@ -64,13 +67,22 @@ def infer(
     with _thread_pools.limit(limits=1, user_api="blas"):
         program = read_model(model, network)
         require_fit(program, network)
+        require_one_band(program, network)
+        kind = _kind(model, program)
         plan = make_plan(program, network, method)
         limit = max_evaluations or _EVALUATIONS_PER_DRAW[plan.method] * max(ess, 2000)
         request = Request.of(ess, limit, progress)
-        estimates = integrate(rng, program, data, plan, request)
+        offset, offset_error = log_normalisation(rng, program, network)
+        estimates = {
+            block: replace(
+                found, log_evidence=found.log_evidence - offset, error=math.hypot(found.error, offset_error)
+            )
+            for block, found in integrate(rng, program, data, plan, request).items()
+        }
         tree = assemble(rng, program, data, plan, estimates, request.draws)
     tree.attrs.update(
         model=name or getattr(model, "__name__", "model"),
+        kind=kind,
         seed=seed,
         seconds=time.perf_counter() - began,
         fingerprint=fingerprint(program, data, method, ess, seed),
@@ -79,6 +91,21 @@ def infer(
     if not result.converged:
         warnings.warn(repr(result), NotConvergedWarning, stacklevel=2)
     return result
+
+
+def _kind(model: Model, program: Program) -> Kind:
+    """What the model says it is, by a ``kind`` attribute; or else what its strain is made of."""
+    if declared := getattr(model, "kind", None):
+        if declared not in ("signal", "glitch"):
+            raise InputError(f"A model's kind is 'signal' or 'glitch', not {declared!r}.")
+        return "signal" if declared == "signal" else "glitch"
+    if (
+        signal := program.provenance.signal
+    ) is None:  # a noise model of the user's own, with or without a signal
+        return "signal" if program.provenance.whitened else "glitch"
+    if signal.unfactored is not None or not all(term.instrumental for term in signal.terms):
+        return "signal"
+    return "glitch" if signal.terms else "noise"
 
 
 def check_settings(method: Method, ess: int, seed: int) -> None:

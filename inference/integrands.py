@@ -131,7 +131,7 @@ class FactoredIntegrand:
             if roles.sky:
                 rotated = rotate(jnp, chart.rotation, *(unit[column] for column in roles.sky))
                 unit = _moved(unit, dict(zip(roles.sky, rotated, strict=True)))
-            if roles.time is not None and len(chart.lag) > 1:
+            if roles.time is not None and len(self.program.terms[roles.term].arrival) > 1:
                 shift = chart.time_shift(self._of_terms("arrival", _moved(unit, {roles.time: 0.5}))[index])
                 unit = _moved(unit, {roles.time: jnp.clip((unit[roles.time] - shift) % 1, TINY, 1 - TINY)})
         return unit

@@ -17,6 +17,7 @@ NOISE = "gaussian_noise"
 SIGNAL_PRIOR_ODDS = 1e-5
 GLITCH_PRIOR_ODDS = GLITCH_PROBABILITY
 VERDICT_PROBABILITY = 0.95
+_SEEN_SNR = 4.0
 
 type Verdict = Kind | Literal["unclear"]
 
@@ -52,11 +53,28 @@ class Odds:
         return _shares({kind: self._log_odds_of(kind) for kind in self._kinds.values()})
 
     @property
+    def doubt(self) -> str | None:
+        """Why no verdict can be given, whatever the odds say."""
+        if stuck := [name for name, result in self.results.items() if not result.converged]:
+            return f"{' and '.join(stuck)} did not converge"
+        best = self.results.get(max(self.probabilities, key=self.probabilities.__getitem__))
+        glitches = [result for result in self.results.values() if result.kind == "glitch"]
+        if best is None or best.kind != "signal" or not glitches:
+            return None
+        # Odds won by a shape that the glitch model lacks, and not by coherence, say nothing of the origin.
+        seen = [name for name, snr in best.detector_snr.items() if snr > _SEEN_SNR]
+        if len(seen) == 1 and max(map(_best_fit, glitches)) < 0.8 * _best_fit(best) - 5:
+            return (
+                f"the event is seen only in {seen[0]}, and no glitch hypothesis can take its shape. "
+                "Give the glitch the signal's waveform and priors"
+            )
+        return None
+
+    @property
     def verdict(self) -> Verdict:
-        """The kind whose probability is 95% or more, if there is one and every result has converged."""
+        """The kind whose probability is 95% or more, if there is one and no `doubt`."""
         kind, probability = max(self.kind_probabilities.items(), key=lambda item: item[1])
-        converged = all(result.converged for result in self.results.values())
-        return kind if converged and probability >= VERDICT_PROBABILITY else "unclear"
+        return kind if probability >= VERDICT_PROBABILITY and not self.doubt else "unclear"
 
     @property
     def _kinds(self) -> dict[str, Kind]:
@@ -72,6 +90,10 @@ class Odds:
         if name != NOISE:
             raise InputError(f"No result is named {name!r}. There are: {', '.join([*self.results, NOISE])}.")
         return 0.0, 0.0
+
+
+def _best_fit(result: Result) -> float:
+    return float(result.tree["sample_stats"]["log_likelihood_ratio"].max())
 
 
 def _shares[Key](log_odds: dict[Key, float]) -> dict[Key, float]:

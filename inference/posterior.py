@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gwodds.inference.estimate import CHAINS
 from gwodds.inference.program import Description, Program
-from gwodds.models.data import Data, whitened_time_series
+from gwodds.models.data import Data, lowest_sample_rate, whitened_time_series
 from gwodds.models.network import Network
 from gwodds.models.times import times_as_gps
 
@@ -67,7 +67,7 @@ def by_chain(draws: dict[str, NDArray[Any]], count: int, chains: bool) -> xr.Dat
 def reconstruction(data: Data, signals: NDArray[np.complex128]) -> xr.Dataset:
     """The whitened data, and quantiles of the whitened `signals`, near the reference time."""
     network = data.network
-    rate = 2 ** np.ceil(np.log2(2 * network.bins.stop)) / network.duration
+    rate = lowest_sample_rate(network)
     strain = whitened_time_series(network, data.whitened, rate)
     times = network.start + np.arange(strain.shape[1]) / rate
     shown = np.abs(times) <= network.window + _SHOWN

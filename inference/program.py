@@ -35,6 +35,7 @@ class Description(NamedTuple):
     terms: tuple[Any, ...]
     settings: dict[str, dict[str, NDArray[Any]]]
     steps: dict[str, NDArray[np.float64]]
+    other_terms: list[NDArray[np.float64]]  # those that depend on the parameters
 
 
 class Plain(NamedTuple):
@@ -138,7 +139,13 @@ def _split(sites: Iterable[Site], unit: Any) -> dict[str, Array]:
 def _describe(program: Program, network: Network, units: Array) -> Any:
     def choose(run: Any) -> Description:
         terms = tuple(replace(term, basis=None) for term in (run.signal.terms if run.signal else ()))
-        return Description(run.values, terms, run.settings, run.steps)
+        return Description(
+            run.values,
+            terms,
+            run.settings,
+            run.steps,
+            [run.other_terms[name] for name in program.other_terms],
+        )
 
     return jax.vmap(lambda unit: program.select(choose, unit, network))(units)
 

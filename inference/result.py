@@ -105,6 +105,11 @@ class Result:
         return {name: Part(*part) for name, part in self._json("parts").items()}
 
     @property
+    def detector_snr(self) -> dict[str, float]:
+        """The posterior median of the optimal SNR in each detector."""
+        return dict(self._json("detector_snr"))
+
+    @property
     def priors(self) -> dict[str, str]:
         return dict(self._json("priors"))
 
@@ -125,7 +130,7 @@ class Result:
 
     def matters(self, site: str) -> NDArray[np.bool_]:
         """Which draws have the site's part present. In the others, its value is only a prior draw."""
-        posterior = self.tree["posterior"]
+        posterior = self.posterior
         present = [posterior[name].values.ravel() == 1 for name in presence_sites(site) if name in posterior]
         return np.all([np.ones(posterior.sizes["chain"] * posterior.sizes["draw"], bool), *present], axis=0)
 

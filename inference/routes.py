@@ -14,8 +14,7 @@ from gwodds.inference.importance import ImportanceSampler
 from gwodds.inference.integrands import FactoredIntegrand, Integrand, PlainIntegrand, Point
 from gwodds.inference.program import Program
 from gwodds.inference.roles import find_roles
-from gwodds.inference.scan import scan
-from gwodds.inference.weights import Floats
+from gwodds.inference.scan import Scan, scan
 from gwodds.models.data import Data
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
@@ -47,13 +46,13 @@ def make_plan(program: Program, network: Network, method: Method) -> Plan:
     obstacle = obstacle or next(filter(None, (_why_not_collapsed(program, block) for block in blocks)), None)
 
     if not any(block.columns for block in blocks):
-        best, reason = "exact", "no continuous parameter is left to integrate"
+        best, reason = "exact", "no free parameter is left to integrate"
     elif obstacle:
         best, reason = "nested", f"the model does not factor for the collapsed route: {obstacle}"
     else:
         best, reason = "collapsed", "the model factors into waveforms, coefficients and arrival times"
     if method == "exact" != best:
-        raise InputError("The exact method is only for models with no continuous parameters. Use auto.")
+        raise InputError("The exact method takes only models with no free parameters but switches. Use auto.")
     if method == "collapsed" and best == "nested":
         raise InputError(f"The collapsed method cannot take this model: {obstacle}. Use auto or nested.")
     if method in ("auto", best) or best == "exact":
@@ -77,20 +76,18 @@ def _why_not_collapsed(program: Program, block: Block) -> str | None:
 
 def prepare(
     rng: np.random.Generator, program: Program, data: Data, plan: Plan, block: Block
-) -> tuple[Integrand, Floats]:
-    """The block's integrand, in coordinates that suit these data, and seeds in those coordinates."""
+) -> tuple[Integrand, Scan]:
+    """The block's integrand, in coordinates that suit these data, and the scan that chose them."""
     network = data.network
     if not plan.factored:
-        return PlainIntegrand(program, network, data.strain), np.empty(0)
+        return PlainIntegrand(program, network, data.strain), Scan(np.empty(0), (), True)
     middle = centre(program, next(branch for branch in plan.branches if block in branch.blocks))
     if block not in program.derived:
         program.derived[block] = find_roles(program, network, block, middle)
     roles = program.derived[block]
-    found = scan(rng, program, data, roles, middle, block.columns)
+    found = scan(rng, program, data, roles, middle, block.columns, refine=plan.evidence_method == "collapsed")
     filtered = data.whitened * network.whitening
-    return FactoredIntegrand(
-        program, block.columns, roles, network, filtered, middle, found.charts
-    ), found.seeds
+    return FactoredIntegrand(program, block.columns, roles, network, filtered, middle, found.charts), found
 
 
 def integrate(
@@ -130,11 +127,13 @@ def integrate(
 def _sampler(
     rng: np.random.Generator, program: Program, data: Data, plan: Plan, block: Block
 ) -> Callable[[Request], Estimate]:
-    integrand, seeds = prepare(rng, program, data, plan, block)
+    integrand, found = prepare(rng, program, data, plan, block)
     if not block.columns:
         return partial(_single_point, integrand)
     if plan.evidence_method == "collapsed":
-        sample: Callable[[Request], Estimate] = ImportanceSampler(rng, integrand, seeds).run
+        sample: Callable[[Request], Estimate] = ImportanceSampler(rng, integrand, found.seeds).run
+        if not found.resolved:
+            sample = partial(_unresolved, sample)
     else:
         from gwodds.inference.nested import nested_sample  # BlackJAX is slow to import
 
@@ -146,6 +145,11 @@ def _sampler(
     return lambda request: nuts_sample(
         rng, integrand, sample(replace(request, ess=min(request.ess, _PILOT_ESS))), request
     )
+
+
+def _unresolved(sample: Callable[[Request], Estimate], request: Request) -> Estimate:
+    problem = "the waveforms vary too finely for the scan, which may have missed a peak: narrow the prior"
+    return replace(estimate := sample(request), problems=(*estimate.problems, problem))
 
 
 def _single_point(integrand: Integrand, request: Request) -> Estimate:

@@ -28,6 +28,10 @@ SEEDS = 2048
 _POOL = 4096
 _TIME_NODES = 256
 _CANDIDATES = 2**15
+_LARGEST_BANK, _MOST_SCORES = 2**14, 2**26
+_LEAST_LIKENESS = (
+    0.5  # of neighbouring templates: the mean correlation of their scores, which is their match squared
+)
 # Loud data are scanned as if this quiet, so that the seeds cover a peak that is narrower than the bank.
 _HIGHEST_SCORE = 18.0
 
@@ -36,6 +40,7 @@ _HIGHEST_SCORE = 18.0
 class Scan:
     seeds: Floats  # [seed, column of the unit cube], in the charts' coordinates
     charts: tuple[Chart, ...]
+    resolved: bool  # whether the banks were fine enough that no peak can lie between templates
 
 
 def scan(
@@ -45,11 +50,14 @@ def scan(
     roles: tuple[Roles, ...],
     centre: Floats,
     columns: Any,
+    *,
+    refine: bool,
 ) -> Scan:
     """Seeds and charts for one block. Each term takes a turn at explaining the data first."""
     pool = np.tile(centre, (_POOL, 1))
     pool[:, columns] = _lattice(rng, _POOL, len(columns))
     searches = [_Search(rng, program, data.network, term, pool) for term in roles]
+    resolved = [search.refine(data.whitened) for search in searches] if refine else []
     charts = tuple(search.chart(data.whitened) for search in searches)
     seeds = pool[rng.integers(_POOL, size=SEEDS)]
     seeds[:, columns] = rng.random((SEEDS, len(columns)))
@@ -62,7 +70,7 @@ def scan(
             seeds[np.ix_(rows, search.columns)] = found[:, search.columns]
             if turn + 1 < len(roles):
                 residual = np.asarray(_subtract(program, roles[index].term, data.network, residual, best))
-    return Scan(seeds, charts)
+    return Scan(seeds, charts, all(resolved))
 
 
 class _Search:
@@ -75,9 +83,7 @@ class _Search:
         needs = program.terms[roles.term]
         self.columns = list(program.columns(needs.basis | needs.arrival))
         self.detectors = len(needs.detectors)
-        slow = len(roles.slow)
-        self.bank = np.tile(pool[0], (min(2 ** (4 + 2 * slow), 4096) if slow else 1, 1))
-        self.bank[:, roles.slow] = _lattice(rng, len(self.bank), slow)
+        self.bank = pool[:1]
 
         self.pool, clock = pool.copy(), np.tile(pool[0], (_TIME_NODES + 1, 1))
         self.time_units = np.linspace(1e-6, 1 - 1e-6, len(clock))
@@ -91,7 +97,29 @@ class _Search:
         self.step = network.duration / self.size
         self.first = int(np.floor((self.arrivals.min() + self.times[0]) / self.step))
         self.length = int(np.ceil((self.arrivals.max() + self.times[-1]) / self.step)) - self.first + 1
+        self._fill_bank(min(4 ** (2 + len(roles.slow)), 4096) if roles.slow else 1)
+
+    def _fill_bank(self, count: int) -> None:
+        self.bank = np.tile(self.bank[0], (count, 1))
+        self.bank[:, self.roles.slow] = _lattice(self.rng, count, len(self.roles.slow))
         self._scored: tuple[Any, Floats] = (None, np.empty(0))
+
+    def refine(self, whitened: Any) -> bool:
+        """Grow the bank until neighbouring templates respond to the data alike; False if it cannot."""
+        while self.roles.slow and self._likeness(scores := self.scores(whitened)) < _LEAST_LIKENESS:
+            if 4 * len(self.bank) > _LARGEST_BANK or 4 * scores.size > _MOST_SCORES:
+                return False
+            self._fill_bank(4 * len(self.bank))
+        return True
+
+    def _likeness(self, scores: Floats) -> float:
+        places = self.bank[:, self.roles.slow]
+        probes = np.arange(min(len(places), 64))
+        distances = np.sum((places[probes, None] - places) ** 2, axis=-1)
+        distances[probes, probes] = np.inf
+        # Noise scores average 1 and scatter by 1; the cap keeps a loud signal from deciding alone.
+        one, other = (np.minimum(scores[rows], 6) - 1 for rows in (probes, distances.argmin(axis=1)))
+        return float(np.sum(one * other) / np.sqrt(np.sum(one**2) * np.sum(other**2) + 1e-300))
 
     def scores(self, whitened: Any) -> Floats:
         """Half the squared SNR, [template, detector, time]."""
@@ -112,7 +140,7 @@ class _Search:
         lag, rotation = np.zeros(self.detectors), np.eye(3)
         # A time prior that is narrower than the delays would wrap round the cube many times.
         width = 2 * (self.times[3 * _TIME_NODES // 4] - self.times[_TIME_NODES // 4])
-        if self.detectors > 1 and width > np.ptp(self.arrivals) / 2:
+        if width > np.ptp(self.arrivals) / 2:
             lag = loudness / loudness.sum() / width
         if self.roles.sky:
             towards = direction(np, *self.pool[:, self.roles.sky].T).T

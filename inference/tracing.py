@@ -16,7 +16,7 @@ from numpyro.primitives import Messenger
 from gwodds.inference.unit_cube import cumulative_probability, discrete_table, quantile
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
-from gwodds.models.noise import NO_STRAIN_SITE, STRAIN, GaussianStrain, Model
+from gwodds.models.noise import STRAIN, GaussianStrain, Model
 from gwodds.models.signal import Signal
 
 
@@ -107,7 +107,7 @@ def run_model(model: Model, units: dict[str, Array], network: Network, observed:
         model(network)
     sites = dict(handler.messages)
     if STRAIN not in sites:
-        raise InputError(NO_STRAIN_SITE)
+        raise InputError("The model has no 'strain' site. End it with gaussian_noise(network, signal).")
     strain = sites.pop(STRAIN)
     noise = strain["fn"]
     if noise.shape() != observed.shape:
@@ -146,4 +146,6 @@ def _wraps(prior: Any) -> bool:
 
 
 def _log_prob(site: dict[str, Any]) -> Array:
-    return jnp.sum(site["fn"].log_prob(site["value"]) * (1 if site["scale"] is None else site["scale"]))
+    return jnp.sum(
+        site["fn"].log_prob(jnp.asarray(site["value"])) * (1 if site["scale"] is None else site["scale"])
+    )

@@ -47,6 +47,11 @@ class Data:
         return np.stack([self.whitened.real, self.whitened.imag], axis=-1)
 
 
+def lowest_sample_rate(network: Network) -> float:
+    """The lowest rate that holds the band with a power of two of samples in the segment."""
+    return float(1 << (2 * network.bins.stop - 1).bit_length()) / network.duration
+
+
 def to_time_domain(network: Network, band: ArrayLike, sample_rate: float) -> NDArray[np.float64]:
     """The segment's samples, [..., time], whose Fourier transform in the network's bins is `band`."""
     band = np.asarray(band)

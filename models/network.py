@@ -16,6 +16,7 @@ from gwodds.models.detectors import Detector, find_detectors
 from gwodds.models.errors import InputError
 from gwodds.models.spectra import Spectrum
 
+DEFAULT_F_MIN, DEFAULT_F_MAX = 20.0, 1024.0
 MAX_BINS = 2**22
 _LONGEST_WINDOW_SHARE = 0.45
 
@@ -82,8 +83,8 @@ def make_network(
     *,
     psd: SpectrumLike | Mapping[str, SpectrumLike] = None,
     duration: float = 4.0,
-    f_min: float | Mapping[str, float] = 20.0,
-    f_max: float | Mapping[str, float] = 1024.0,
+    f_min: float | Mapping[str, float] = DEFAULT_F_MIN,
+    f_max: float | Mapping[str, float] = DEFAULT_F_MAX,
     reference_time: float = 1126259462.0,
     start: float | None = None,
     window: float = 0.1,
@@ -103,10 +104,13 @@ def make_network(
     """
     sites = find_detectors(detectors)
     names = tuple(site.name for site in sites)
-    lows, highs = per_detector(f_min, names, 20.0, "f_min"), per_detector(f_max, names, 1024.0, "f_max")
+    lows, highs = (
+        per_detector(f_min, names, DEFAULT_F_MIN, "f_min"),
+        per_detector(f_max, names, DEFAULT_F_MAX, "f_max"),
+    )
     given: dict[str, Any] = per_detector(psd, names, None, "A spectrum")
     start = -duration / 2 if start is None else start
-    _check_times(duration, reference_time, start, window)
+    check_times(duration, reference_time, start, window)
     bands = {name: _band(name, lows[name], highs[name], duration) for name in names}
     bins = range(min(band.start for band in bands.values()), max(band.stop for band in bands.values()))
 
@@ -140,7 +144,7 @@ def as_spectrum(given: object, detector: str) -> Spectrum:
     )
 
 
-def _check_times(duration: float, reference_time: float, start: float, window: float) -> None:
+def check_times(duration: float, reference_time: float, start: float, window: float) -> None:
     if not 0 < duration < math.inf:
         raise InputError(f"The duration must be a positive number of seconds, not {duration}.")
     if not 0 <= reference_time < 1e10:
@@ -154,12 +158,21 @@ def _check_times(duration: float, reference_time: float, start: float, window: f
         )
 
 
-def _band(name: str, f_min: float, f_max: float, duration: float) -> range:
+def first_bin(frequency: float, duration: float) -> int:
+    """The lowest bin at or above `frequency`, give or take rounding."""
+    return math.ceil(round(frequency * duration, 6))
+
+
+def check_band(f_min: float, f_max: float) -> None:
     if not 0 < f_min < f_max < math.inf:
-        raise InputError(f"{name}: the band {f_min:g} to {f_max:g} Hz needs 0 < f_min < f_max.")
+        raise InputError(f"The band {f_min:g} to {f_max:g} Hz needs 0 < f_min < f_max.")
+
+
+def _band(name: str, f_min: float, f_max: float, duration: float) -> range:
+    check_band(f_min, f_max)
     if f_max * duration > MAX_BINS:
         raise InputError(f"{duration:g} s up to {f_max:g} Hz is over the limit of {MAX_BINS} frequency bins.")
-    band = range(math.ceil(round(f_min * duration, 6)), math.ceil(round(f_max * duration, 6)))
+    band = range(first_bin(f_min, duration), first_bin(f_max, duration))
     if len(band) < 2:
         raise InputError(f"{name}: {duration:g} s has under two bins between {f_min:g} and {f_max:g} Hz.")
     return band

@@ -16,7 +16,6 @@ from gwodds.models.precision import require_double_precision
 from gwodds.models.signal import Signal
 
 STRAIN = "strain"
-NO_STRAIN_SITE = "The model has no 'strain' site. End it with gaussian_noise(network, signal)."
 
 type Model = Callable[[Network], Any]
 

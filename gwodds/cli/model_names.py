@@ -1,6 +1,7 @@
 """Models and priors as they are typed on the command line."""
 
 import ast
+import inspect
 import math
 import operator
 import sys
@@ -63,6 +64,10 @@ def _load(path: Path, function: str) -> Model:
     model: Model | None = getattr(module, function, None)
     if not callable(model):
         raise InputError(f"--model: {path} has no function {function!r}.")
+    try:
+        inspect.signature(model).bind(None)
+    except TypeError:
+        raise InputError(f"--model: {function} in {path} must take one argument, the network.") from None
     return model
 
 

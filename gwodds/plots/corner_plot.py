@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from gwodds.inference.result import Result
+from gwodds.inference.result import FEWEST_DRAWS, Result
 from gwodds.inference.weights import Floats
 from gwodds.models.errors import InputError
 from gwodds.models.times import is_time
@@ -19,7 +19,6 @@ from gwodds.plots.canvas import LEVELS, as_text, flag_unconverged, new_figure, s
 from gwodds.plots.formatting import decimals_for, format_probability
 from gwodds.plots.pair_density import Limits, pair_density
 from gwodds.plots.parameters import (
-    FEWEST_DRAWS,
     Column,
     Scale,
     choose_scale,

@@ -24,6 +24,9 @@ def narrow(network):
 
 def broken(network):
     return undefined_name
+
+def greedy(network, data):
+    pass
 """
 
 
@@ -109,7 +112,8 @@ def test_nothing_is_overwritten_unasked(analyze, simulated, analysed, capsys):
     assert analyze(analysed) == 2
     assert main(["simulate", "--out", str(simulated)]) == 2
     assert main(["demo", "--out", str(analysed)]) == 2
-    assert capsys.readouterr().err.count("already exists") == 3
+    assert analyze(simulated, "--resume") == 2
+    assert capsys.readouterr().err.count("already exists") == 4
     assert (contents(analysed), contents(simulated)) == before
 
 
@@ -171,6 +175,7 @@ def faulty(simulated, tmp_path_factory):
         (["--psd", "H1={}/asd.txt"], "looks like an ASD"),
         (["--psd", "K1={}/asd.txt"], "--psd is given for K1"),
         (["--model", "sine_gausian"], "unknown model 'sine_gausian'"),
+        (["--model", "{}/own.py:greedy"], "must take one argument"),
         (["--model", "{}/own.py:absent"], "no function 'absent'"),
         (["--model", "{}/own.py:broken"], "own.py, line 10: NameError"),
         (["--prior", "frequncy=Uniform(40, 500)"], "No model has a parameter 'frequncy'"),

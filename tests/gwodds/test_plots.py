@@ -52,7 +52,14 @@ def make_result(draws, *, snr=20.0, derived=(), chains=False, **attrs):
     priors = {name: "Uniform(low=0, high=1)" for name in draws if name not in derived} | attrs.pop(
         "priors", {}
     )
-    details = {"problems": [], "notes": [], "parts": {}, "priors": priors, "diagnostics": {"pareto_k": 0.25}}
+    details = {
+        "problems": [],
+        "notes": [],
+        "detector_snr": {},
+        "parts": {},
+        "priors": priors,
+        "diagnostics": {"pareto_k": 0.25},
+    }
     tree.attrs.update(
         {name: json.dumps(attrs.pop(name, default)) for name, default in details.items()},
         model="burst", kind="signal", method="collapsed", reason="it factors", log_bayes_factor=20.0,

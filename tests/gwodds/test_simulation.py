@@ -41,7 +41,12 @@ def test_a_conditioned_model_gives_new_data():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"trials": 0}, "trials"), ({"trials": 10**9}, "trials"), ({"values": {"q": 3}}, "no parameter")],
+    [
+        ({"trials": 0}, "trials"),
+        ({"values": {"geocent_time": 3.0}}, "wrap round"),
+        ({"trials": 10**9}, "trials"),
+        ({"values": {"q": 3}}, "no parameter"),
+    ],
 )
 def test_bad_requests_are_refused(options, message):
     with pytest.raises(InputError, match=message):

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import numpyro.distributions as dist
 import pytest
 
 import gwodds
@@ -96,6 +97,17 @@ def test_the_verdict_follows_the_odds(results):
     assert gwodds.compare(results).verdict == "glitch"
     assert gwodds.compare(results, 0.01 * factor).verdict == "unclear"
     assert gwodds.compare(results, factor).verdict == "signal"
+
+
+def test_a_glitch_beyond_the_glitch_prior_is_not_called_a_signal(glitch, small_network):
+    data = gwodds.simulate(
+        glitch, small_network, values=BLIP | {"L1.frequency": 330.0, "L1.Q": 12.0, "L1.hrss": 1e-22}
+    )[0]
+    higher = with_priors(models.sine_gaussian, frequency=dist.Uniform(300.0, 350.0), Q=12.0)
+    odds = gwodds.compare([gwodds.infer(higher, data), gwodds.infer(glitch, data)])
+    assert odds.kind_probabilities["signal"] > 0.99
+    assert odds.verdict == "unclear"
+    assert "only in L1" in odds.doubt
 
 
 def test_results_on_different_data_do_not_compare(results, small_network):

@@ -1,5 +1,7 @@
 """Models that the library does not have get the fast route with no more code, and the right answer."""
 
+from functools import partial
+
 import jax.numpy as jnp
 import numpy as np
 import numpyro
@@ -125,20 +127,65 @@ def test_a_constant_likelihood_ends_with_no_evidence(small_network):
     assert result.samples["unused"].mean() == pytest.approx(3, abs=0.1)
 
 
-def test_a_factor_is_part_of_the_likelihood(small_network, assert_same_evidence):
-    def tilted(network):
-        numpyro.factor("tilt", jnp.where(numpyro.sample("x", dist.Uniform()) < 0.25, 1.0, -jnp.inf))
-        gaussian_noise(network)
+def test_a_constraint_is_honoured_with_the_prior_still_normalised(small_network, assert_same_evidence):
+    def model(network, constrained):
+        gain = numpyro.sample("gain", dist.Uniform(0, 4 if constrained else 1))
+        if constrained:
+            numpyro.factor("faint", jnp.where(gain < 1, 0.0, -jnp.inf))
+        wave = sine_gaussian_wave(network.frequencies, 100.0, 5.0)
+        gaussian_noise(
+            network, polarized_source(network, wave, hrss=gain * 3e-23, ra=1, dec=1, psi=0, geocent_time=0)
+        )
 
-    result = gwodds.infer(tilted, gwodds.simulate(gaussian_noise, small_network)[0])
-    assert "tilt" in result.reason
-    assert_same_evidence(result, (1 + np.log(0.25), 0.0))
+    direct, constrained = partial(model, constrained=False), partial(model, constrained=True)
+    data = gwodds.simulate(direct, small_network, values={"gain": 0.9})[0]
+    result = gwodds.infer(constrained, data)
+    assert "faint" in result.reason
+    assert result.samples["gain"].max() < 1
+    assert_same_evidence(result, gwodds.infer(direct, data))
+    with pytest.raises(InputError, match="would ignore faint"):
+        gwodds.simulate(constrained, small_network)
+
+
+def test_one_waveform_among_many_unlike_ones_is_found(small_network, assert_same_evidence):
+    rng = np.random.default_rng(0)
+    times = np.linspace(-0.03, 0.03, 60)
+    waves = (
+        rng.standard_normal((600, 60))
+        @ np.exp(-2j * np.pi * np.outer(times, small_network.frequencies))
+        / 250
+    )
+
+    def catalogue(network):
+        entry = numpyro.sample("entry", dist.DiscreteUniform(0, len(waves) - 1))
+        gaussian_noise(network, elliptical_source(network, jnp.asarray(waves)[entry], ra=1.4, dec=-1.2))
+
+    data = gwodds.simulate(catalogue, small_network, values={"entry": 317, "hrss": 8e-23})[0]
+    known = gwodds.infer(gwodds.with_priors(catalogue, entry=317), data)
+    for seed in range(3):
+        result = gwodds.infer(catalogue, data, seed=seed)
+        assert_same_evidence(result, (known.log_bayes_factor - np.log(600), known.log_bayes_factor_error))
+        assert np.all(result.samples["entry"] == 317)
+
+
+def test_a_noise_model_of_ones_own_is_no_signal(small_network):
+    def heavy_tailed(network):
+        numpyro.sample("strain", dist.StudentT(5.0).expand((*network.whitening.shape, 2)).to_event(3))
+
+    data = gwodds.simulate(gaussian_noise, small_network)[0]
+    result = gwodds.infer(heavy_tailed, data)
+    assert result.kind == "glitch"
+    assert result.log_bayes_factor == pytest.approx(
+        np.sum(stats.t(5).logpdf(data.strain) - stats.norm.logpdf(data.strain))
+    )
+    with pytest.raises(InputError, match="same band"):
+        gwodds.infer(heavy_tailed, gwodds.simulate(gaussian_noise, gwodds.make_network(f_min={"V1": 30}))[0])
 
 
 def test_a_conditioned_parameter_is_a_fixed_one(small_burst, small_network):
-    data = gwodds.simulate(small_burst, small_network, values={"hrss": 6e-23}, seed=4)[0]
-    conditioned = gwodds.infer(handlers.condition(small_burst, {"Q": 6.0}), data)
-    fixed = gwodds.infer(gwodds.with_priors(small_burst, Q=6.0), data)
+    data = gwodds.simulate(small_burst, small_network, values={"hrss": 6e-23, "geocent_time": 0.0}, seed=4)[0]
+    conditioned = gwodds.infer(handlers.condition(small_burst, {"Q": 6.0, "geocent_time": 0.0}), data)
+    fixed = gwodds.infer(gwodds.with_priors(small_burst, Q=6.0, geocent_time=0.0), data)
     assert conditioned.log_bayes_factor == pytest.approx(fixed.log_bayes_factor)
 
 
@@ -205,5 +252,5 @@ def test_a_route_that_cannot_take_the_model_is_refused(small_burst, small_networ
     data = gwodds.simulate(gaussian_noise, small_network)[0]
     with pytest.raises(InputError, match="signal is an array"):
         gwodds.infer(as_an_array(small_burst), data, method="collapsed")
-    with pytest.raises(InputError, match="no continuous parameters"):
+    with pytest.raises(InputError, match="no free parameters"):
         gwodds.infer(small_burst, data, method="exact")

@@ -51,8 +51,8 @@ def test_nuts_agrees_and_names_the_source_of_its_evidence(small_burst, data, col
 def test_nuts_finds_the_weights_of_modes_whatever_the_start_and_the_pilot(small_burst, data, collapsed):
     rng, program = np.random.default_rng(0), read_model(small_burst, data.network)
     plan, request = make_plan(program, data.network, "nuts"), Request.of(1000, 10**7)
-    integrand, seeds = prepare(rng, program, data, plan, plan.branches[0].blocks[0])
-    pilot = ImportanceSampler(rng, integrand, seeds).run(request)
+    integrand, found = prepare(rng, program, data, plan, plan.branches[0].blocks[0])
+    pilot = ImportanceSampler(rng, integrand, found.seeds).run(request)
     column, cut = program.sites["dec"].columns.start, np.quantile(collapsed.samples["dec"], 0.9)
 
     def in_minor_part(draws):
