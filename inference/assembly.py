@@ -12,7 +12,7 @@ from gwodds.inference.checks import edge_notes
 from gwodds.inference.estimate import Estimate
 from gwodds.inference.program import Program
 from gwodds.inference.result import Part
-from gwodds.inference.routes import NEGLIGIBLE_SHARE, Plan
+from gwodds.inference.routes import Plan
 from gwodds.inference.weights import Floats, resample
 from gwodds.models.data import Data
 
@@ -42,7 +42,7 @@ def assemble(
     checked = np.linspace(0, count - 1, _CHECKED_DRAWS).astype(int)
     plain = program.plain(units[checked], network, data.strain)
     discrepancy = float(np.sqrt(np.mean((plain.log_likelihood - log_likelihood[checked]) ** 2)))
-    weighty = [estimate for block, estimate in estimates.items() if shares[block] > NEGLIGIBLE_SHARE]
+    weighty = [estimate for block, estimate in estimates.items() if estimate.may_matter(shares[block])]
     problems = [problem for estimate in weighty for problem in estimate.problems]
     if not discrepancy <= _LARGEST_DISCREPANCY:
         problems.append(

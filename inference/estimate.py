@@ -40,6 +40,13 @@ class Estimate:
     problems: tuple[str, ...] = ()  # why it has not converged
     diagnostics: dict[str, float] = field(default_factory=dict)
 
+    def may_matter(self, share: float) -> bool:
+        """With under 0.1% of the posterior, it could be ten times off and move ln B by only 0.01.
+
+        But a sampler with very few effective draws may still be climbing, and be off by any amount.
+        """
+        return share > 1e-3 or self.ess < 50
+
 
 def too_few_draws(size: float, request: Request, spent: int) -> tuple[str, ...]:
     return (f"only {size:.0f} effective draws of {request.ess} after {spent:,} waveforms",) * (

@@ -25,7 +25,6 @@ _MOST_SLOW = 5  # sites feeding one basis: the scan's bank cannot cover more
 _MOST_SAMPLED = 24
 _SURVEY_ESS, _SURVEY_EVALUATIONS = 400, 60_000
 _PILOT_ESS = 4000
-NEGLIGIBLE_SHARE = 1e-3  # of the posterior: such a block could be ten times off and move ln B by 0.01
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,8 @@ def integrate(
         wanting = [
             block
             for block in blocks
-            if shares[block] > NEGLIGIBLE_SHARE and (block not in settled or needs[block] > asked[block])
+            if estimates[block].may_matter(shares[block])
+            and (block not in settled or needs[block] > asked[block])
         ]
         if not wanting:
             return estimates

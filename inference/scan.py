@@ -10,28 +10,23 @@ from functools import partial
 from itertools import combinations
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from gwodds.inference.batching import in_batches
 from gwodds.inference.chart import Chart, direction, rotate, rotation_about
+from gwodds.inference.matched_filter import score_series, subtract_fit
 from gwodds.inference.program import Program
 from gwodds.inference.roles import Roles
 from gwodds.inference.weights import Floats, clipped, resample
 from gwodds.models.data import Data
 from gwodds.models.network import Network
-from gwodds.models.signal import time_shift
 
 SEEDS = 2048
 _POOL = 4096
 _TIME_NODES = 256
 _CANDIDATES = 2**15
 _LARGEST_BANK, _MOST_SCORES = 2**14, 2**26
-_LEAST_LIKENESS = (
-    0.5  # of neighbouring templates: the mean correlation of their scores, which is their match squared
-)
+_LEAST_LIKENESS = 0.5  # the mean correlation of neighbouring templates' scores, which is their match squared
 # Loud data are scanned as if this quiet, so that the seeds cover a peak that is narrower than the bank.
 _HIGHEST_SCORE = 18.0
 
@@ -69,7 +64,7 @@ def scan(
             found, best = search.seeds(residual, charts[index], len(rows))
             seeds[np.ix_(rows, search.columns)] = found[:, search.columns]
             if turn + 1 < len(roles):
-                residual = np.asarray(_subtract(program, roles[index].term, data.network, residual, best))
+                residual = np.asarray(subtract_fit(program, roles[index].term, data.network, residual, best))
     return Scan(seeds, charts, all(resolved))
 
 
@@ -126,7 +121,14 @@ class _Search:
         if self._scored[0] is not whitened:
             length = min(2 ** int(np.ceil(np.log2(self.length))), self.size)
             series = partial(
-                _series, self.program, self.roles.term, self.size, length, self.network, whitened, self.first
+                score_series,
+                self.program,
+                self.roles.term,
+                self.size,
+                length,
+                self.network,
+                whitened,
+                self.first,
             )
             self._scored = (
                 whitened,
@@ -206,51 +208,3 @@ def _lattice(rng: np.random.Generator, count: int, dimension: int) -> Floats:
         root = (1 + root) ** (1 / (dimension + 1))
     steps = np.outer(np.arange(count), root ** -np.arange(1.0, dimension + 1))
     return np.asarray((rng.random(dimension) + steps) % 1)
-
-
-def _orthonormal(basis: Array, whitening: Floats) -> list[Array]:
-    """Orthonormal whitened waveforms [detector, bin] that span the basis in each detector."""
-    done: list[Array] = []
-    for wave in basis:
-        wave = wave * whitening
-        floor = 1e-12 * jnp.sum(jnp.abs(wave) ** 2, axis=-1, keepdims=True) + 1e-300
-        for earlier in done:
-            wave -= earlier * jnp.sum(earlier.conj() * wave, axis=-1, keepdims=True)
-        done.append(wave * jax.lax.rsqrt(jnp.sum(jnp.abs(wave) ** 2, axis=-1, keepdims=True) + floor))
-    return done
-
-
-@partial(jax.jit, static_argnums=(0, 1, 2, 3))
-def _series(
-    program: Program,
-    index: int,
-    size: int,
-    length: int,
-    network: Network,
-    whitened: Array,
-    first: Array,
-    bank: Array,
-) -> Array:
-    def of(unit: Array) -> Array:
-        (basis,), here = (
-            program.of_terms("basis", [index], unit, network),
-            np.array(program.terms[index].detectors),
-        )
-        products = jnp.stack(_orthonormal(basis, network.whitening[here])).conj() * whitened[here]
-        series = jnp.fft.ifft(products.astype(np.complex64), size)[..., (first + jnp.arange(length)) % size]
-        return jnp.sum(series.real**2 + series.imag**2, axis=0) * (size**2 / 2)
-
-    return jax.lax.map(of, bank)  # type: ignore[no-any-return]
-
-
-@partial(jax.jit, static_argnums=(0, 1))
-def _subtract(program: Program, index: int, network: Network, whitened: Array, unit: Array) -> Array:
-    """The data less the best fit, detector by detector, of one term's waveforms."""
-    term = program.select(lambda run: run.signal.terms[index], unit, network)
-    here = np.array(term.detectors)
-    for wave in _orthonormal(term.basis, network.whitening[here]):
-        wave *= time_shift(network, term.arrival)
-        whitened = whitened.at[here].add(
-            -wave * jnp.sum(wave.conj() * whitened[here], axis=-1, keepdims=True)
-        )
-    return whitened

@@ -1,0 +1,61 @@
+"""SNR series and best fits of one term's waveforms, in each detector by itself."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from gwodds.inference.program import Program
+from gwodds.inference.weights import Floats
+from gwodds.models.network import Network
+from gwodds.models.signal import time_shift
+
+
+def _orthonormal(basis: Array, whitening: Floats) -> list[Array]:
+    """Orthonormal whitened waveforms [detector, bin] that span the basis in each detector."""
+    done: list[Array] = []
+    for wave in basis:
+        wave = wave * whitening
+        floor = 1e-12 * jnp.sum(jnp.abs(wave) ** 2, axis=-1, keepdims=True) + 1e-300
+        for earlier in done:
+            wave -= earlier * jnp.sum(earlier.conj() * wave, axis=-1, keepdims=True)
+        done.append(wave * jax.lax.rsqrt(jnp.sum(jnp.abs(wave) ** 2, axis=-1, keepdims=True) + floor))
+    return done
+
+
+@partial(jax.jit, static_argnums=(0, 1, 2, 3))
+def score_series(
+    program: Program,
+    index: int,
+    size: int,
+    length: int,
+    network: Network,
+    whitened: Array,
+    first: Array,
+    bank: Array,
+) -> Array:
+    """Half the squared SNR [template, detector, time], at `length` of `size` samples from the `first`."""
+
+    def of(unit: Array) -> Array:
+        (basis,) = program.of_terms("basis", [index], unit, network)
+        here = np.array(program.terms[index].detectors)
+        products = jnp.stack(_orthonormal(basis, network.whitening[here])).conj() * whitened[here]
+        series = jnp.fft.ifft(products.astype(np.complex64), size)[..., (first + jnp.arange(length)) % size]
+        return jnp.sum(series.real**2 + series.imag**2, axis=0) * (size**2 / 2)
+
+    return jax.lax.map(of, bank)  # type: ignore[no-any-return]
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def subtract_fit(program: Program, index: int, network: Network, whitened: Array, unit: Array) -> Array:
+    """The data less the best fit, detector by detector, of one term's waveforms."""
+    term = program.select(lambda run: run.signal.terms[index], unit, network)
+    here = np.array(term.detectors)
+    for wave in _orthonormal(term.basis, network.whitening[here]):
+        wave *= time_shift(network, term.arrival)
+        whitened = whitened.at[here].add(
+            -wave * jnp.sum(wave.conj() * whitened[here], axis=-1, keepdims=True)
+        )
+    return whitened
