@@ -14,6 +14,7 @@ import numpy as np
 
 from gwodds.inference.batching import in_batches
 from gwodds.inference.chart import Chart, direction, rotate, rotation_about
+from gwodds.inference.lattice import lattice
 from gwodds.inference.matched_filter import score_series, subtract_fit
 from gwodds.inference.program import Program
 from gwodds.inference.roles import Roles
@@ -50,7 +51,7 @@ def scan(
 ) -> Scan:
     """Seeds and charts for one block. Each term takes a turn at explaining the data first."""
     pool = np.tile(centre, (_POOL, 1))
-    pool[:, columns] = _lattice(rng, _POOL, len(columns))
+    pool[:, columns] = lattice(rng, _POOL, len(columns))
     searches = [_Search(rng, program, data.network, term, pool) for term in roles]
     resolved = [search.refine(data.whitened) for search in searches] if refine else []
     charts = tuple(search.chart(data.whitened) for search in searches)
@@ -96,7 +97,7 @@ class _Search:
 
     def _fill_bank(self, count: int) -> None:
         self.bank = np.tile(self.bank[0], (count, 1))
-        self.bank[:, self.roles.slow] = _lattice(self.rng, count, len(self.roles.slow))
+        self.bank[:, self.roles.slow] = lattice(self.rng, count, len(self.roles.slow))
         self._scored: tuple[Any, Floats] = (None, np.empty(0))
 
     def refine(self, whitened: Any) -> bool:
@@ -199,12 +200,3 @@ class _Search:
         if roles.sky:
             seeds[:, roles.sky] = np.column_stack(rotate(np, chart.rotation.T, *seeds[:, roles.sky].T))
         return seeds, units[-1]
-
-
-def _lattice(rng: np.random.Generator, count: int, dimension: int) -> Floats:
-    """Evenly spread points of the unit cube: a Kronecker sequence with a random start."""
-    root = 2.0
-    for _ in range(40):
-        root = (1 + root) ** (1 / (dimension + 1))
-    steps = np.outer(np.arange(count), root ** -np.arange(1.0, dimension + 1))
-    return np.asarray((rng.random(dimension) + steps) % 1)

@@ -1,5 +1,6 @@
 """What is believed: detectors, waveforms, priors, and hypotheses as NumPyro generative models."""
 
+from gwodds.models.box import Box
 from gwodds.models.bursts import gaussian_pulse, ringdown, sine_gaussian
 from gwodds.models.compose import add, mixture, scope, signal_of
 from gwodds.models.data import Data
@@ -24,6 +25,7 @@ MODELS: dict[str, Model] = {
 
 __all__ = [
     "MODELS",
+    "Box",
     "Cosine",
     "Data",
     "Detector",

@@ -1,0 +1,1 @@
+"""Monte-Carlo studies: simulate a population, and measure how well each statistic detects it."""

@@ -1,0 +1,135 @@
+"""Complete a point: given its waveforms' inner products, draw the sites that only scale and mix them."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from gwodds.inference import conditionals
+from gwodds.inference.filtering import Quadratic
+from gwodds.inference.program import Program
+from gwodds.inference.roles import Roles
+from gwodds.models.network import Network
+
+# A list of scalars, not an array: then moving one column in a batch does not batch the work on the others.
+type Unit = list[Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Completion:
+    """The coefficients of some terms, and draws of their conditional sites."""
+
+    program: Program
+    roles: tuple[Roles, ...]
+    network: Network
+
+    def of_terms(self, name: str, unit: Unit) -> list[Array]:
+        return self.program.of_terms(name, [roles.term for roles in self.roles], unit, self.network)
+
+    def coefficients(self, unit: Unit, only: int | None = None) -> Array:
+        """All the terms' coefficients, flattened; or just one term's, with zeros for the rest."""
+        factors = zip(self.of_terms("present", unit), self.of_terms("coefficient", unit), strict=True)
+        return jnp.concatenate(
+            [
+                jnp.where(present, coefficient.ravel(), 0)
+                if only in (None, index)
+                else np.zeros(coefficient.size)
+                for index, (present, coefficient) in enumerate(factors)
+            ]
+        )
+
+    def draw(self, unit: Unit, form: Quadratic, row: Array) -> tuple[Unit, Array]:
+        """Draw the terms in turn, each given the earlier ones and allowing for the later ones."""
+        variates, log_density = iter(row), jnp.zeros(())
+        order = sorted(range(len(self.roles)), key=lambda index: bool(self.roles[index].conditional))
+        responses = [self.responses_of(unit, index) for index in order]
+        residual = form
+        for step, index in enumerate(order):
+            marginal = residual
+            for later in responses[step + 1 :]:
+                for response in later:
+                    marginal = _allow_for(marginal, response)
+            unit, term_density = self._draw_term(unit, index, marginal, responses[step], variates)
+            log_density += term_density
+            if step + 1 < len(order):
+                residual = Quadratic(residual.overlap - form.apply(self.coefficients(unit, index)), form.gram)
+        return unit, log_density
+
+    def responses_of(self, unit: Unit, index: int) -> list[Array]:
+        """Coefficients that span whatever the term's conditional sites can make."""
+        roles = self.roles[index]
+
+        def at(column: int, *coordinates: float) -> list[Array]:
+            each: Any = jax.vmap(
+                lambda coordinate: self.coefficients(moved(unit, {column: coordinate}), index)
+            )
+            return list(each(np.array(coordinates)))
+
+        if roles.polarization:
+            start, quarter = at(roles.polarization.angle, 0, 0.5 / roles.polarization.turns)
+            return [start - 1j * quarter, start + 1j * quarter]
+        if roles.linear_angle is not None:
+            return at(roles.linear_angle, 0, 0.25)
+        return [self.coefficients(unit, index)]
+
+    def _draw_term(
+        self, unit: Unit, index: int, form: Quadratic, responses: list[Array], variates: Any
+    ) -> tuple[Unit, Array]:
+        roles, log_density = self.roles[index], jnp.zeros(())
+        if polarization := roles.polarization:
+            row = jnp.stack([next(variates) for _ in range(4)])
+            right, left = responses
+            angle, ellipticity, log_density = conditionals.draw_polarization(
+                row, form, right, left, polarization
+            )
+            unit = moved(unit, {polarization.angle: angle, polarization.ellipticity: ellipticity})
+        if roles.linear_angle is not None:
+            row = jnp.stack([next(variates), next(variates)])
+            angle, log_density = conditionals.draw_linear_angle(row, form, responses[0], responses[1])
+            unit = moved(unit, {roles.linear_angle: angle})
+        coefficients = self.coefficients(unit, index) if len(responses) > 1 else responses[0]
+        match = form.match(coefficients)
+
+        if amplitude := roles.amplitude:
+            snr = jnp.sqrt(jnp.maximum(form.snr_squared(coefficients), 1e-200))
+
+            def value_at(coordinate: Any) -> Any:
+                there = moved(unit, {amplitude.column: coordinate})
+                return self.program.select(lambda run: run.values[amplitude.site], there, self.network)
+
+            def unit_at(snrs: Array) -> Array:
+                cdf = partial(
+                    self.program.select, lambda run: run.cdf[amplitude.site], unit, self.network, None
+                )
+                return jax.vmap(cdf)(middle * (snrs / snr) ** (1 / amplitude.power))  # type: ignore[no-any-return]
+
+            low, middle, high = jax.vmap(value_at)(np.array([1e-12, 0.5, 1 - 1e-12]))
+            ends = snr * (jnp.stack([low, high]) / middle) ** amplitude.power
+            best = (jnp.abs(match) if roles.phase else match.real) / snr
+            drawn, density = conditionals.draw_amplitude(
+                next(variates), best, ends, unit_at, free_phase=bool(roles.phase)
+            )
+            match *= (value_at(drawn) / middle) ** amplitude.power
+            unit, log_density = moved(unit, {amplitude.column: drawn}), log_density + density
+
+        if phase := roles.phase:
+            # The match was taken at the middle of the cube, half of `turns` on from its face.
+            drawn, density = conditionals.draw_phase(next(variates), match * (-1) ** phase.turns, phase.turns)
+            unit, log_density = moved(unit, {phase.column: drawn}), log_density + density
+        return unit, log_density
+
+
+def moved(unit: Unit, coordinates: dict[int, Any]) -> Unit:
+    changed = {column: jnp.asarray(coordinate, np.float64) for column, coordinate in coordinates.items()}
+    return [changed.get(column, coordinate) for column, coordinate in enumerate(unit)]
+
+
+def _allow_for(form: Quadratic, response: Array) -> Quadratic:
+    """Integrate out a complex multiple of `response`, under a Gaussian prior as wide as the data suggest."""
+    leak, power, match = form.apply(response), form.snr_squared(response) + 1e-200, form.match(response)
+    pivot = power * (1 + 1 / (4 + jnp.abs(match) ** 2 / power))
+    return Quadratic(form.overlap - leak * match / pivot, form.gram - jnp.outer(leak, leak.conj()) / pivot)
