@@ -108,7 +108,7 @@ def find_roles(
         amplitude = _first(probe.amplitude(column, name) for column, name in shaping.items())
         phase = _first(probe.phase(column) for column in shaping)
         rest = [column for column in shaping if column not in [r.column for r in (amplitude, phase) if r]]
-        pairs = permutations(rest, 2) if amplitude and phase and len(rest) <= 4 else ()
+        pairs = permutations(rest, 2) if phase and len(rest) <= 4 else ()
         time = _first(column for column in timing if probe.moves_all_arrivals(column))
         angles = [column for column in timing if column != time]
         found.append(
@@ -118,7 +118,7 @@ def find_roles(
                 amplitude=amplitude,
                 phase=phase,
                 polarization=_first(probe.polarization(*pair) for pair in pairs),
-                linear_angle=_first(c for c in rest if amplitude and not phase and probe.rotates(c, 2)),
+                linear_angle=_first(c for c in rest if not phase and probe.rotates(c, 2)),
                 time=time,
                 sky=_first(pair for pair in permutations(angles[:4], 2) if probe.is_isotropic_sky(*pair)),
             )
