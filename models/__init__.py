@@ -5,6 +5,7 @@ from gwodds.models.bursts import gaussian_pulse, ringdown, sine_gaussian
 from gwodds.models.compose import add, mixture, scope, signal_of
 from gwodds.models.data import Data
 from gwodds.models.detectors import Detector
+from gwodds.models.distributions import Choice, PowerLaw, Sine
 from gwodds.models.errors import InputError
 from gwodds.models.glitches import bursty_noise, glitch
 from gwodds.models.network import Network, make_network
@@ -26,13 +27,16 @@ MODELS: dict[str, Model] = {
 __all__ = [
     "MODELS",
     "Box",
+    "Choice",
     "Cosine",
     "Data",
     "Detector",
     "InputError",
     "Model",
     "Network",
+    "PowerLaw",
     "Signal",
+    "Sine",
     "Spectrum",
     "add",
     "bursty_noise",

@@ -17,7 +17,7 @@ from gwodds.models.errors import InputError
 from gwodds.models.network import Network
 from gwodds.models.noise import STRAIN, Model
 
-ANGLES = {"ra", "dec", "psi", "phase", "ellipticity"}  # whose priors end where their ranges do
+ANGLES = {"ra", "dec", "psi", "phase", "ellipticity", "theta_jn"}  # whose priors end where their ranges do
 SCOPE_DIVIDER = "."
 PRESENT = "present"  # where a scope has a site of this name and it is 0, the scope's other sites are idle
 
