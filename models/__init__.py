@@ -7,6 +7,7 @@ from gwodds.models.data import Data
 from gwodds.models.detectors import Detector
 from gwodds.models.distributions import Choice, PowerLaw, Sine
 from gwodds.models.errors import InputError
+from gwodds.models.gaussian_process import gaussian_burst, gaussian_source, white_noise_burst
 from gwodds.models.glitches import bursty_noise, glitch
 from gwodds.models.network import Network, make_network
 from gwodds.models.noise import Model, gaussian_noise
@@ -22,7 +23,7 @@ enable_double_precision()
 MODELS: dict[str, Model] = {
     model.__name__: model
     for model in (gaussian_noise, sine_gaussian, gaussian_pulse, ringdown, glitch, bursty_noise)
-}
+} | {model.__name__: model for model in (gaussian_burst, white_noise_burst)}
 
 __all__ = [
     "MODELS",
@@ -42,9 +43,11 @@ __all__ = [
     "bursty_noise",
     "detector_source",
     "elliptical_source",
+    "gaussian_burst",
     "gaussian_noise",
     "gaussian_pulse",
     "gaussian_pulse_wave",
+    "gaussian_source",
     "glitch",
     "make_network",
     "mixture",
@@ -56,5 +59,6 @@ __all__ = [
     "signal_of",
     "sine_gaussian",
     "sine_gaussian_wave",
+    "white_noise_burst",
     "with_priors",
 ]
