@@ -1,8 +1,10 @@
 """Run a hypothesis forwards."""
 
-from collections.abc import Iterator, Mapping
+from collections import OrderedDict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,17 +13,17 @@ import numpyro
 from jax import Array
 from numpy.typing import NDArray
 
-from gwodds.inference.batching import in_batches
 from gwodds.inference.checks import require_fit
 from gwodds.inference.program import read_model
 from gwodds.models.data import Data
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
 from gwodds.models.noise import STRAIN, Model
-from gwodds.models.priors import with_priors
+from gwodds.models.priors import base_name, with_priors
 from gwodds.models.times import times_as_gps, times_as_offsets
 
 MAX_BYTES = 8 * 2**30
+_BATCH_BINS, _LARGEST_BATCH = 2**17, 64  # smaller batches cost more in calls, and larger gain little
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,7 +77,6 @@ def simulate(
         first_trial: The number of the first trial, for making many in batches.
     """
     background = network.whitened if isinstance(network, Data) and noise else 0.0
-    draw_noise = noise and not isinstance(network, Data)
     setup = network.network if isinstance(network, Data) else network
     most = MAX_BYTES // (16 * setup.whitening.size)
     if not 1 <= trials <= most:
@@ -83,43 +84,81 @@ def simulate(
     if not (0 <= seed < 2**63 and 0 <= first_trial <= 2**32 - trials):
         raise InputError("The seed and the first trial must be whole numbers from 0.")
     held = with_priors(model, times_as_offsets(values or {}, setup))
+    simulator = Simulator(held, setup, noise=noise and not isinstance(network, Data))
+    drawn = simulator(jax.random.key(seed), range(first_trial, first_trial + trials))
+    drawn.whitened[:] += background
+    return Simulation(setup, times_as_gps(drawn.parameters, setup), drawn.whitened, drawn.snr)
 
-    program = read_model(held, setup)
-    require_fit(program, setup)
-    if program.other_terms:
-        raise InputError(
-            f"A simulation would ignore {', '.join(program.other_terms)}, which reshapes its prior. "
-            "Write that into the priors, or fix sites with `values`."
-        )
 
-    def trial(network: Network, key: Array) -> tuple[dict[str, Array], Array, Array]:
-        prior_key, noise_key = jax.random.split(key)
-        sites = numpyro.handlers.trace(numpyro.handlers.seed(held, prior_key)).get_trace(network)
-        # Drawn afresh, because the site's own value is old data if the model was conditioned.
-        distribution = sites.pop(STRAIN)["fn"]
-        strain = distribution.sample(noise_key) if draw_noise else distribution.mean
-        drawn = {
-            name: site["value"] for name, site in sites.items() if site["type"] in ("sample", "deterministic")
-        }
-        snr = jnp.sqrt(jnp.sum(distribution.mean**2, axis=(1, 2)))
-        return (
-            {name: value for name, value in drawn.items() if jnp.size(value)},
-            strain[..., 0] + 1j * strain[..., 1],
-            snr,
-        )
+class Draws(NamedTuple):
+    """What a `Simulator` makes, with a leading axis over trials."""
 
-    @jax.jit
-    def batch(network: Network, key: Array, numbers: Array) -> Any:
-        return jax.lax.map(lambda number: trial(network, jax.random.fold_in(key, number)), numbers)
+    parameters: dict[str, NDArray[Any]]  # in the model's order; times are seconds from the reference time
+    whitened: NDArray[np.complex128]
+    snr: NDArray[np.float64]
+    log_priors: dict[str, NDArray[np.float64]]
 
-    numbers = np.arange(first_trial, first_trial + trials)
-    size = 1 if trials < 8 else 8
-    parameters, whitened, snr = in_batches(
-        lambda some: batch(setup, jax.random.key(seed), some), size, numbers
+
+class Simulator:
+    """A model that is checked and compiled once, to be run forwards many times, from any thread.
+
+    `log_priors_of` names sites, without their scopes, whose log prior density is wanted if they have one.
+    """
+
+    def __init__(
+        self, model: Model, network: Network, *, noise: bool = True, log_priors_of: Collection[str] = ()
+    ) -> None:
+        self.program = read_model(model, network)
+        require_fit(self.program, network)
+        if self.program.other_terms:
+            raise InputError(
+                f"A simulation would ignore {', '.join(self.program.other_terms)}, which reshapes its prior. "
+                "Write that into the priors, or fix sites with `values`."
+            )
+        self._network = jax.device_put(network)
+        self._size = size = rows_within(_BATCH_BINS, network, _LARGEST_BATCH)
+
+        @jax.jit
+        def batch(network: Network, key: Array, first: Array) -> Any:
+            keys = jax.vmap(partial(jax.random.fold_in, key))(first + jnp.arange(size))
+            return jax.vmap(partial(_trial, model, network, noise, log_priors_of))(keys)
+
+        self._batch = batch
+
+    def __call__(self, key: Array, trials: range) -> Draws:
+        # Trial i always has the same place in a batch of the same size, so not even its rounding varies.
+        skipped = trials.start % self._size
+        batches = [
+            jax.device_get(self._batch(self._network, key, first))
+            for first in range(trials.start - skipped, trials.stop, self._size)
+        ]
+        drawn: Draws = jax.tree.map(lambda *parts: np.concatenate(parts)[skipped:][: len(trials)], *batches)
+        if not (finite := np.isfinite(drawn.snr).all(axis=1)).all():
+            raise InputError(f"The model's signal is not finite in trial {trials[int(np.argmin(finite))]}.")
+        return drawn._replace(parameters=dict(drawn.parameters))
+
+
+def rows_within(bins: int, network: Network, most: int) -> int:
+    """The largest power of two of trials, from 1 to `most`, that hold no more than `bins` values."""
+    return min(most, 1 << max(bins // network.whitening.size, 1).bit_length() - 1)
+
+
+def _trial(model: Model, network: Network, noise: bool, log_priors_of: Collection[str], key: Array) -> Any:
+    prior_key, noise_key = jax.random.split(key)
+    sites = numpyro.handlers.trace(numpyro.handlers.seed(model, prior_key)).get_trace(network)
+    # Drawn afresh, because the site's own value is old data if the model was conditioned.
+    distribution = sites.pop(STRAIN)["fn"]
+    strain = distribution.sample(noise_key) if noise else distribution.mean
+    parameters: Any = OrderedDict(  # JAX would sort a plain dict
+        (name, site["value"])
+        for name, site in sites.items()
+        if site["type"] in ("sample", "deterministic") and jnp.size(site["value"])
     )
-    if not np.isfinite(snr).all():
-        raise InputError(
-            f"The model's signal is not finite in trial {numbers[~np.isfinite(snr).all(axis=1)][0]}."
-        )
-    whitened += background
-    return Simulation(setup, times_as_gps(parameters, setup), whitened, snr)
+    log_priors = {
+        name: site["fn"].log_prob(site["value"])
+        for name, site in sites.items()
+        if site["type"] == "sample" and base_name(name) in log_priors_of and not site["fn"].is_discrete
+    }
+    snr: Any = jnp.sqrt(jnp.sum(distribution.mean**2, axis=(1, 2)))
+    whitened: Any = jax.lax.complex(strain[..., 0], strain[..., 1])
+    return Draws(parameters, whitened, snr, log_priors)
