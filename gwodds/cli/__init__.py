@@ -3,7 +3,6 @@
 import gc
 import os
 import sys
-import traceback
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
@@ -36,15 +35,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("gwodds: interrupted.", file=sys.stderr)
         return INTERRUPTED
     except Exception as error:
-        from gwodds.cli.model_names import MODEL_MODULE
+        from gwodds.model_text import users_fault
         from gwodds.models.errors import InputError
 
-        if isinstance(error, InputError):
-            return _refuse(str(error))
-        for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-            if frame.f_globals.get("__name__", "").startswith(MODEL_MODULE):
-                cause = str(error).partition("\n")[0]
-                return _refuse(f"{frame.f_code.co_filename}, line {line}: {type(error).__name__}: {cause}")
+        if cause := str(error) if isinstance(error, InputError) else users_fault(error):
+            return _refuse(cause)
         raise
     return 0
 

@@ -65,14 +65,14 @@ def analyze(
         import gwodds
         from gwodds.analysis import DURATIONS
         from gwodds.cli.inputs import Inputs, by_detector, parsed
-        from gwodds.cli.model_names import find_models, parse_priors
         from gwodds.conditioning import needed_span
         from gwodds.inference.odds import SIGNAL_PRIOR_ODDS
         from gwodds.io import parse_time
+        from gwodds.model_text import find_models, parse_priors
 
         run = gwodds.analyze
         gps = parsed("--time", time, parse_time)
-        models = find_models(model or ["sine_gaussian", "glitch"])
+        models = find_models("--model", model or ["sine_gaussian", "glitch"])
         priors = parse_priors("--prior", prior or [], gps)
         show("reading")
         inputs = Inputs(site or [])

@@ -62,8 +62,8 @@ def simulate(
     with progress() as show:
         import gwodds
         from gwodds.cli.inputs import Inputs, parsed
-        from gwodds.cli.model_names import find_models, parse_priors
         from gwodds.io import parse_time
+        from gwodds.model_text import find_models, parse_priors
         from gwodds.models.network import as_spectrum
         from gwodds.output import SUMMARY, make_folder, require_free, require_writable, write_json, writing
         from gwodds.results import FORMAT_VERSION, versions
@@ -75,7 +75,7 @@ def simulate(
                 "--strain needs --time, and leaves no use for --detectors, --noise or a spectrum."
             )
         gps = parsed("--time", time or "1126259462", parse_time)
-        ((name, hypothesis),) = find_models([model]).items()
+        ((name, hypothesis),) = find_models("--model", [model]).items()
         inputs, spectra = Inputs(site or []), {}
         settings: dict[str, Any] = {"window": window, "trials": trials, "seed": seed}
         settings["values"] = parse_priors("--prior", prior or [], gps)

@@ -10,7 +10,7 @@ import pytest
 
 import gwodds
 from gwodds.cli import main
-from gwodds.cli.model_names import parse_priors
+from gwodds.model_text import parse_priors
 
 TIME = "1200000000.25"
 BURST = ["frequency=200", "Q=8", "hrss=8e-23", "ra=5.7", "dec=0.65", "geocent_time=1200000000.27"]
