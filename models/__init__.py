@@ -11,6 +11,8 @@ from gwodds.models.gaussian_process import gaussian_burst, gaussian_source, whit
 from gwodds.models.glitches import bursty_noise, glitch
 from gwodds.models.network import Network, make_network
 from gwodds.models.noise import Model, gaussian_noise
+from gwodds.models.physical import hrss_at_1_mpc, physical_source
+from gwodds.models.populations import galactic_burst, handful, physical_burst, physical_waveforms
 from gwodds.models.precision import enable_double_precision
 from gwodds.models.priors import Cosine, with_priors
 from gwodds.models.signal import Signal
@@ -24,6 +26,7 @@ MODELS: dict[str, Model] = {
     model.__name__: model
     for model in (gaussian_noise, sine_gaussian, gaussian_pulse, ringdown, glitch, bursty_noise)
 } | {model.__name__: model for model in (gaussian_burst, white_noise_burst)}
+MODELS |= {model.__name__: model for model in (handful, physical_burst, galactic_burst, physical_waveforms)}
 
 __all__ = [
     "MODELS",
@@ -43,14 +46,20 @@ __all__ = [
     "bursty_noise",
     "detector_source",
     "elliptical_source",
+    "galactic_burst",
     "gaussian_burst",
     "gaussian_noise",
     "gaussian_pulse",
     "gaussian_pulse_wave",
     "gaussian_source",
     "glitch",
+    "handful",
+    "hrss_at_1_mpc",
     "make_network",
     "mixture",
+    "physical_burst",
+    "physical_source",
+    "physical_waveforms",
     "polarized_source",
     "project",
     "ringdown",

@@ -30,6 +30,8 @@ class Term:
     coefficient: Array
     arrival: Array
     present: ArrayLike = True
+    #: Seconds about the arrival that the basis is known to fill. A spectrum alone may hide that it wraps round.
+    span: tuple[float, float] = field(default=(0.0, 0.0), metadata={"static": True})
 
 
 @jax.tree_util.register_dataclass
@@ -58,6 +60,10 @@ class Signal:
         """The signal where `present` is true, and nothing otherwise."""
         terms = tuple(replace(term, present=jnp.logical_and(term.present, present)) for term in self.terms)
         return Signal(terms, None if self.unfactored is None else jnp.where(present, self.unfactored, 0))
+
+    def spanning(self, first: float, last: float) -> "Signal":
+        """The signal, marked as lasting from `first` to `last` seconds after it arrives."""
+        return replace(self, terms=tuple(replace(term, span=(first, last)) for term in self.terms))
 
     def strain(self, network: Network) -> Array:
         """The Fourier transform of the strain, [detector, bin], in 1/Hz."""

@@ -1,5 +1,7 @@
 """Burst waveforms: Fourier transforms, at positive frequencies, of shapes with unit integral of h(t)^2."""
 
+from typing import Any
+
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -27,3 +29,17 @@ def ringdown_wave(frequencies: ArrayLike, frequency: ArrayLike, q: ArrayLike) ->
     omega = 2 * np.pi * jnp.asarray(frequency)
     decay = omega / (2 * q)
     return 2 * jnp.sqrt(decay * (decay**2 + omega**2)) / ((decay + 2j * np.pi * frequencies) ** 2 + omega**2)
+
+
+def sine_gaussian_rms_frequency(frequency: Any, q: Any) -> Any:
+    """The root mean square of frequency, weighted by the square of `sine_gaussian_wave`."""
+    return frequency * (1 + 1 / (2 * q**2)) ** 0.5
+
+
+def cusp_wave(frequencies: ArrayLike, f_high: ArrayLike) -> Array:
+    """A cosmic-string cusp, as in LAL: f^(-4/3), rolled off below 1 Hz and falling away above `f_high`.
+
+    It is not normalised: its factor is the cusp's amplitude, in s^(-1/3).
+    """
+    f = jnp.asarray(frequencies)
+    return f ** (-4 / 3) * (1 + f**-2.0) ** -4 * jnp.exp(jnp.minimum(1 - f / f_high, 0))
