@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gwodds.inference.program import Program
-from gwodds.inference.weights import normalised
+from gwodds.inference.weights import Floats, normalised
 from gwodds.models.network import Network
 
 _MOST_BRANCHES = 4096
@@ -44,18 +44,15 @@ def why_unfactored(program: Program) -> str | None:
     return None
 
 
-def find_branches(program: Program, network: Network) -> list[Branch]:
-    """The branches of a factored model, with the prior probability of each."""
+def find_branches(program: Program, network: Network, *, by_detector: bool = True) -> list[Branch]:
+    """The branches of a factored model. Without `by_detector`, only a shared site joins terms in a block."""
     terms = program.terms
     switches = _switches(program, terms)
     units, probabilities = np.full((1, program.dimension), 0.5), np.ones(1)
     for name in switches:
-        edges = np.pad(program.describe(units, network).steps[name], ((0, 0), (1, 0)))
-        parent, value = np.nonzero(np.diff(edges) > 0)
-        units, probabilities = units[parent], probabilities[parent] * np.diff(edges)[parent, value]
-        units[:, program.sites[name].columns.start] = (edges[parent, value] + edges[parent, value + 1]) / 2
+        units, probabilities = each_value(program, network, name, units, probabilities)
         if len(units) > _MOST_BRANCHES:
-            return [Branch(1.0, {}, _blocks(program, terms, range(len(terms)), {}))]
+            return [Branch(1.0, {}, _blocks(program, terms, range(len(terms)), {}, by_detector))]
 
     described = program.describe(units, network)
     branches = []
@@ -66,8 +63,19 @@ def find_branches(program: Program, network: Network) -> list[Branch]:
             for index, term in enumerate(terms)
             if not term.present <= set(switches) or described.terms[index].present[row]
         ]
-        branches.append(Branch(float(probability), held, _blocks(program, terms, present, held)))
+        branches.append(Branch(float(probability), held, _blocks(program, terms, present, held, by_detector)))
     return branches
+
+
+def each_value(
+    program: Program, network: Network, name: str, units: Floats, probabilities: Floats
+) -> tuple[Floats, Floats]:
+    """Repeat each row of `units` for every value that the discrete site `name` can take there."""
+    edges = np.pad(program.describe(units, network).steps[name], ((0, 0), (1, 0)))
+    parent, value = np.nonzero(np.diff(edges) > 0)
+    units = units[parent]
+    units[:, program.sites[name].columns.start] = (edges[parent, value] + edges[parent, value + 1]) / 2
+    return units, probabilities[parent] * np.diff(edges)[parent, value]
 
 
 def _switches(program: Program, terms: Any) -> list[str]:
@@ -81,14 +89,19 @@ def _switches(program: Program, terms: Any) -> list[str]:
     return switches
 
 
-def _blocks(program: Program, terms: Any, present: Any, held: dict[int, float]) -> tuple[Block, ...]:
+def _blocks(
+    program: Program, terms: Any, present: Any, held: dict[int, float], by_detector: bool
+) -> tuple[Block, ...]:
     groups: list[tuple[set[int], set[Any]]] = []
     for index in present:
         term = terms[index]
         needs = set(program.columns(term.basis | term.coefficient | term.arrival))
         if not (deciding := set(program.columns(term.present))) <= set(held):
             needs |= deciding
-        members, links = {index}, needs | {("detector", detector) for detector in term.detectors}
+        members, links = (
+            {index},
+            needs | {("detector", detector) for detector in term.detectors if by_detector},
+        )
         for group in [group for group in groups if (group[1] & links) - set(held)]:
             groups.remove(group)
             members, links = members | group[0], links | group[1]

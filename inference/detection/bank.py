@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from gwodds.inference.batching import in_batches
+from gwodds.inference.branches import each_value
 from gwodds.inference.program import Program
 from gwodds.inference.roles import Roles
 from gwodds.inference.weights import Floats
@@ -20,6 +21,7 @@ MAX_TEMPLATES = 4096
 SPACING = 0.29
 _NODES = (1 - np.cos(np.linspace(0.02, np.pi - 0.02, 33))) / 2
 _STEP = 1e-6
+_MOST_COARSE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,17 +43,20 @@ class Bank:
 
 def make_bank(program: Program, network: Network, roles: Roles, centre: Floats) -> Bank | None:
     """Cut each slow column in turn into cells of equal length; None if that takes too many templates."""
+    if not set(roles.slow).isdisjoint(program.columns(program.terms[roles.term].arrival)):
+        return None
     units, weights, coarse = centre[None].copy(), np.ones(1), list(roles.slow)
     for name, site in program.sites.items():
         column = site.columns.start
         if column in coarse and name in program.provenance.steps:
             if set(program.columns(program.provenance.steps[name])).isdisjoint(coarse):
-                edges = np.pad(program.describe(units, network).steps[name], ((0, 0), (1, 0)))
-                units, weights = _cut(units, weights, column, [(e, (e[1:] + e[:-1]) / 2) for e in edges])
+                units, weights = each_value(program, network, name, units, weights)
                 coarse.remove(column)
             if len(units) > MAX_TEMPLATES:
                 return None
 
+    if len(coarse) > _MOST_COARSE:
+        return None
     lengths = partial(_lengths, program, network, roles)
     # The shortest first, because the finest cuts should be the ones that adapt to all the others.
     coarse.sort(key=lambda column: lengths(units[:8], column, [])[:, -1].max())
@@ -113,7 +118,11 @@ def _distances(program: Program, roles: Roles, network: Network, ones: Array, ot
     change, middle = other - one, (other + one) / 2
     norm = inner(middle, middle) + 1e-300
     if jnp.iscomplexobj(bases):
-        frequencies = network.frequencies - bool(roles.phase) * inner(middle, network.frequencies * middle) / norm
-        for absorbed in [1j * middle] * bool(roles.phase) + [1j * frequencies * middle] * (roles.time is not None):
+        frequencies = (
+            network.frequencies - bool(roles.phase) * inner(middle, network.frequencies * middle) / norm
+        )
+        for absorbed in [1j * middle] * bool(roles.phase) + [1j * frequencies * middle] * (
+            roles.time is not None
+        ):
             change -= absorbed * inner(absorbed, change) / (inner(absorbed, absorbed) + 1e-300)
     return jnp.minimum(jnp.sqrt(inner(change, change) / norm), 1).ravel()

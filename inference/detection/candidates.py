@@ -86,10 +86,16 @@ class Proposer:
             if len(scores.table) > 1 and geometry.rows > 1:
                 rows = _strata(across, geometry.rows)
                 second = self.filters.envelope(scores.table[1], template, time + geometry.row_delays[rows])
-                gain = jnp.minimum(scores.sharpness[1] * _energy(second), 2 * _HIGHEST_SCORE) - log_expected[1]
+                gain = (
+                    jnp.minimum(scores.sharpness[1] * _energy(second), 2 * _HIGHEST_SCORE) - log_expected[1]
+                )
                 chosen, correction = _resample(gain, starts[1], count)
                 ancestor, row = chosen // len(rows), rows.T.ravel()[chosen]
-                template, time, log_weight = template[ancestor], time[ancestor], log_weight[ancestor] + correction
+                template, time, log_weight = (
+                    template[ancestor],
+                    time[ancestor],
+                    log_weight[ancestor] + correction,
+                )
         else:
             template = _systematic(jnp.cumsum(self.weights.astype(float)), starts[0], count)
             log_weight = jnp.zeros(count)

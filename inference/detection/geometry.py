@@ -49,7 +49,9 @@ class Geometry:
         cell = jnp.clip(position.astype(np.int32), 0, _TIME_CELLS - 1)
         low, high = self.time_units[cell], self.time_units[cell + 1]
         inside = (position >= 0) & (position <= _TIME_CELLS)
-        return low + jnp.clip(position - cell, 0, 1) * (high - low), jnp.where(inside, (high - low) / width, 0)
+        return low + jnp.clip(position - cell, 0, 1) * (high - low), jnp.where(
+            inside, (high - low) / width, 0
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,9 @@ def survey(
 
     def spread(base: Floats, where: list[int], count: int) -> Floats:
         units = np.tile(base, (count, 1))
-        units[:, where] = lattice(rng, count, len(where)) if len(where) < 8 else rng.random((count, len(where)))
+        units[:, where] = (
+            lattice(rng, count, len(where)) if len(where) < 8 else rng.random((count, len(where)))
+        )
         return units
 
     rows = _ROWS if columns else 1

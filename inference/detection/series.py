@@ -35,7 +35,11 @@ class _Group:
         spectrum = fft.fft(analytic[:, self.crop])
         series = fft.ifft(xp.take(spectrum, self.bins, axis=1, mode="clip")[:, None] * self.spectra)
         size = series.shape[-1]
-        return series[..., : self.samples] if self.samples <= size else series[..., np.arange(self.samples) % size]
+        return (
+            series[..., : self.samples]
+            if self.samples <= size
+            else series[..., np.arange(self.samples) % size]
+        )
 
 
 @jax.tree_util.register_dataclass
@@ -64,10 +68,18 @@ class Filters:
         cell = jnp.clip(position.astype(np.int32), 1, self.samples[template] - 3)
         after = jnp.clip(position - cell, 0, 1).astype(np.float32)
         before = 1 - after
-        taps = [before**3 / 6, 2 / 3 - after**2 * (1 - after / 2), 2 / 3 - before**2 * (1 - before / 2), after**3 / 6]
+        taps = [
+            before**3 / 6,
+            2 / 3 - after**2 * (1 - after / 2),
+            2 / 3 - before**2 * (1 - before / 2),
+            after**3 / 6,
+        ]
         first = self.offset[template] + cell - 1
         values = [row.at[:, first + shift].get(mode="promise_in_bounds") for shift in range(4)]
-        real, imaginary = (sum(tap * part(value) for tap, value in zip(taps, values, strict=True)) for part in (jnp.real, jnp.imag))
+        real, imaginary = (
+            sum(tap * part(value) for tap, value in zip(taps, values, strict=True))
+            for part in (jnp.real, jnp.imag)
+        )
         return jax.lax.complex(real, imaginary)
 
     def at(self, row: Array, template: Array, time: Array) -> Array:
@@ -98,7 +110,9 @@ def make_filters(network: Network, bases: Any, whitening: Floats, earliest: floa
         first[members] = start = int(np.floor(earliest * rate)) - stride
         samples[members] = count = int((latest * rate - start) / stride) + 3
         waves = _analytic(np, scipy.fft, network, bases[members].astype(np.complex64))
-        group, cycles = _shortest(waves, centres[members] / rate, stride, start, count, probe, gains[..., members])
+        group, cycles = _shortest(
+            waves, centres[members] / rate, stride, start, count, probe, gains[..., members]
+        )
         groups.append(group)
         carrier[members] = cycles * rate
         cells.append(np.repeat(members, count))
@@ -106,7 +120,9 @@ def make_filters(network: Network, bases: Any, whitening: Floats, earliest: floa
     offset = np.unique(template, return_index=True)[1]
     whole = (array.astype(np.int32) for array in (offset, samples))
     real = (array.astype(np.float32) for array in (first / rate, strides / rate, carrier))
-    return Filters(tuple(groups), template.astype(np.int32), gains[..., template].astype(np.float32), *whole, *real)
+    return Filters(
+        tuple(groups), template.astype(np.int32), gains[..., template].astype(np.float32), *whole, *real
+    )
 
 
 def _size(network: Network) -> int:
@@ -123,9 +139,13 @@ def _strides(network: Network, power: Floats, centres: Floats) -> Any:
     strides = np.ones(len(power), int)
     for stride in 2 ** np.arange(1, (_size(network) // 16).bit_length()):
         (open_,) = np.nonzero(strides == stride // 2)
-        cycles = np.abs(network.frequencies - centres[open_, None]) * stride * network.duration / _size(network)
+        cycles = (
+            np.abs(network.frequencies - centres[open_, None]) * stride * network.duration / _size(network)
+        )
         alias = np.minimum(cycles, 0.5) / (1 - np.minimum(cycles, 0.5))
-        strides[open_[np.sum(power[open_] * np.square(np.square(np.square(alias))), axis=1) < _TOLERANCE]] = stride
+        strides[open_[np.sum(power[open_] * np.square(np.square(np.square(alias))), axis=1) < _TOLERANCE]] = (
+            stride
+        )
     return strides
 
 

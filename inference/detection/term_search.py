@@ -12,11 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from gwodds.inference.branches import Block
 from gwodds.inference.completion import Completion, Unit, moved
-from gwodds.inference.detection.bank import Bank
 from gwodds.inference.detection.candidates import Candidates, Proposer, Scores, make_proposer
 from gwodds.inference.detection.geometry import survey
+from gwodds.inference.detection.parts import Part
 from gwodds.inference.detection.series import make_filters
 from gwodds.inference.estimate import WIDE_VECTORS
 from gwodds.inference.filtering import Quadratic
@@ -82,9 +81,12 @@ class TermSearch:
         return candidates, jax.vmap(of)(*candidates[:3], shifts)
 
 
-def make_search(
-    program: Program, network: Network, block: Block, roles: Roles, centre: Floats, bank: Bank, *, greedy: bool
-) -> TermSearch:
+def make_search(part: Part, *, greedy: bool) -> TermSearch:
+    """For a part that has a bank."""
+    program, network, block, centre, (roles,), bank = (
+        part.program, part.network, part.block, part.centre, part.roles, part.bank
+    )  # fmt: skip
+    assert bank is not None
     geometry, scales = survey(program, network, block, roles, centre, bank.units)
     whitening = network.whitening[list(program.terms[roles.term].detectors)]
     bases = bank.bases(program, network, roles.term)
@@ -92,7 +94,10 @@ def make_search(
     # The scores add up the bases' energies, so they need bases that are orthogonal.
     mixing = np.linalg.eigh(gram.sum(axis=1).real if geometry.real else gram.sum(axis=1))[1]
     norms = np.sqrt(np.abs(np.einsum("mkj,mdkl,mlj->mdj", mixing.conj(), gram, mixing)))
-    earliest, latest = geometry.arrivals.min() + geometry.shifts[0], geometry.arrivals.max() + geometry.shifts[1]
+    earliest, latest = (
+        geometry.arrivals.min() + geometry.shifts[0],
+        geometry.arrivals.max() + geometry.shifts[1],
+    )
     filters = make_filters(network, mixing.swapaxes(1, 2) @ bases, whitening, earliest, latest)
     proposer = make_proposer(filters, geometry, scales, bank.weights, norms.transpose(1, 2, 0), greedy=greedy)
 

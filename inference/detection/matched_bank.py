@@ -1,0 +1,46 @@
+"""The matched-filter bank: the largest network SNR of any signal that a population holds, at any amplitude."""
+
+from typing import Any
+
+import numpy as np
+
+from gwodds.inference.detection.bayes_factor import generator_of
+from gwodds.inference.detection.parts import parts_of, read_cases
+from gwodds.inference.detection.term_search import make_search
+from gwodds.inference.weights import Floats
+from gwodds.models.errors import InputError
+from gwodds.models.network import Network
+from gwodds.models.noise import Model
+
+_ROUNDS = 2
+
+
+class MatchedFilterBank:
+    """It is coherent, and maximises over the model's own waveforms, times, directions and polarisations."""
+
+    def __init__(self, signal: Model, network: Network) -> None:
+        cases = read_cases(signal, network)
+        parts = parts_of(cases)
+        if not parts or any(len(case.parts) > 1 for case in cases):
+            raise InputError("A matched-filter bank needs a population with one source in each trial.")
+        for part in parts:
+            if part.bank is None or any(
+                site.shape
+                for name, site in part.program.sites.items()
+                if set(site.columns) & set(part.block.columns)
+            ):
+                raise InputError(
+                    "No matched-filter bank can cover this population: its waveforms are random, or too "
+                    "many, or do not come from one source such as elliptical_source."
+                )
+        self._searches = [make_search(part, greedy=True) for part in parts]
+
+    def __call__(self, whitened: Any) -> Floats:
+        return np.array([self._trial(data) for data in whitened])
+
+    def _trial(self, whitened: Any) -> float:
+        rng, best = generator_of(whitened), 0.0
+        for search in self._searches:
+            scores = search.scores(whitened)
+            best = max(best, *(search.best_snr(rng, scores) for _ in range(_ROUNDS)))
+        return best
