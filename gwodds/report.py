@@ -1,31 +1,19 @@
 """One self-contained HTML page that tells what an analysis found, and how far to trust it."""
 
-import base64
-import io
 from collections.abc import Iterator, Mapping, Sequence
-from importlib.resources import files
 from typing import Any, NamedTuple
 
-import jinja2
-import matplotlib.style
 import numpy as np
-from matplotlib.figure import Figure
-from threadpoolctl import threadpool_limits
 
 from gwodds import plots
 from gwodds.inference.odds import VERDICT_PROBABILITY, Odds
 from gwodds.inference.result import Result
 from gwodds.models.errors import InputError
 from gwodds.models.spectra import Spectrum
-from gwodds.plots.canvas import WIDTH, new_figure, off_screen
+from gwodds.page import Picture, drawing, embed, render_page
+from gwodds.plots.canvas import WIDTH, new_figure
 from gwodds.plots.corner_plot import MOST_PARAMETERS
-from gwodds.plots.formatting import (
-    decimals_for,
-    format_log_bayes_factor,
-    format_odds,
-    format_probability,
-    with_minus,
-)
+from gwodds.plots.formatting import decimals_for, format_probability, with_minus
 from gwodds.plots.odds_plot import odds_rows
 from gwodds.plots.parameters import (
     Column,
@@ -36,9 +24,6 @@ from gwodds.plots.parameters import (
     main_parameters,
 )
 from gwodds.plots.sky_plot import sky_positions
-
-_DOTS_PER_INCH = 150
-_MOST_DOTS = 1700  # across a picture: twice the page's width
 
 _DIAGNOSTICS = {
     "pareto_k": (
@@ -64,13 +49,6 @@ _DIAGNOSTICS = {
     ),
     "waveforms": ("Waveforms", "How many times the model's waveform was computed: the cost of the run."),
 }
-
-
-class _Picture(NamedTuple):
-    title: str
-    caption: str
-    png: str  # base 64
-    inches: float  # wide
 
 
 class _ParameterRow(NamedTuple):
@@ -106,15 +84,14 @@ def render_report(
         row.name: odds.results[row.name] for row in rows if not row.is_part and row.name in odds.results
     }
     best = next((name for name, result in ranked.items() if result.kind != "noise"), next(iter(ranked)))
-    # The page looks the same whatever settings the caller, or gwpy, has given matplotlib.
-    # The matrices are small, so BLAS threads would only spin.
-    with matplotlib.style.context("default"), off_screen(), threadpool_limits(1, "blas"):
-        odds_picture = _picture(
+    with drawing():
+        odds_picture = embed(
             plots.odds(odds), "Odds", "Thin bars are the parts of the hypothesis above them."
         )
         data_pictures = list(_data_pictures(ranked[best], spectra))
         models = [_model_section(name, result, truth) for name, result in ranked.items()]
-    return _template().render(
+    return render_page(
+        "report.html.jinja",
         odds=odds,
         headline=headline,
         threshold=VERDICT_PROBABILITY,
@@ -131,34 +108,14 @@ def render_report(
     )
 
 
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters.update(odds=format_odds, probability=format_probability, ln_b=format_log_bayes_factor)
-    return environment.from_string((files("gwodds") / "report.html.jinja").read_text(encoding="utf-8"))
-
-
-def _picture(figure: Figure, title: str, caption: str) -> _Picture:
-    png, inches = io.BytesIO(), figure.get_figwidth()
-    figure.savefig(
-        png,
-        format="png",
-        dpi=min(_DOTS_PER_INCH, _MOST_DOTS / inches),
-        metadata={"Software": None},
-        pil_kwargs={"compress_level": 3},
-    )
-    return _Picture(title, caption, base64.b64encode(png.getvalue()).decode(), inches)
-
-
-def _data_pictures(result: Result, spectra: Mapping[str, Spectrum] | None) -> Iterator[_Picture]:
-    yield _picture(
+def _data_pictures(result: Result, spectra: Mapping[str, Spectrum] | None) -> Iterator[Picture]:
+    yield embed(
         plots.reconstruction(result),
         "Reconstruction",
         "Whitened strain in units of the noise's standard deviation, under the median and 90% band of the "
         "posterior's signals.",
     )
-    yield _picture(
+    yield embed(
         plots.time_frequency(result),
         "Time and frequency",
         "Constant-Q maps, in which Gaussian noise averages 1 and seldom passes 10. If the hypothesis fits, "
@@ -168,14 +125,14 @@ def _data_pictures(result: Result, spectra: Mapping[str, Spectrum] | None) -> It
         figure = new_figure(WIDTH, 3.2)
         band = result.tree.attrs["f_min"], result.tree.attrs["f_max"]
         plots.spectra(spectra, band=band, axes=figure.add_subplot())
-        yield _picture(figure, "Noise", "The amplitude spectral densities that whitened the data.")
+        yield embed(figure, "Noise", "The amplitude spectral densities that whitened the data.")
 
 
 def _model_section(name: str, result: Result, truth: Mapping[str, float] | None) -> dict[str, Any]:
     columns = columns_of(result, truth)
     traces = None
     if result.posterior.sizes["chain"] > 1 or not result.converged:
-        traces = _picture(
+        traces = embed(
             plots.diagnostics(result), "Draws", "A sound run is an even band, with no drift or stripes."
         )
     return {
@@ -199,20 +156,20 @@ def _model_section(name: str, result: Result, truth: Mapping[str, float] | None)
 
 def _posterior_pictures(
     result: Result, columns: Mapping[str, Column], truth: Mapping[str, float] | None
-) -> Iterator[_Picture]:
+) -> Iterator[Picture]:
     names = main_parameters(columns)
     for scope in dict.fromkeys(columns[name].scope for name in names):
         group = [name for name in names if columns[name].scope == scope]
         cut = (
             f" These are the first {MOST_PARAMETERS} of {len(group)}." if len(group) > MOST_PARAMETERS else ""
         )
-        yield _picture(
+        yield embed(
             plots.corner(result, group[:MOST_PARAMETERS], truth=truth),
             f"Posterior of {scope}" if scope else "Posterior",
             f"The parameters, singly and in pairs.{cut}",
         )
     for scope in sky_positions(columns):
-        yield _picture(
+        yield embed(
             plots.sky(result, truth=truth, scope=scope),
             f"Sky position of {scope}" if scope else "Sky position",
             "The smallest regions that hold 50% and 90% of the probability, if this hypothesis is true.",

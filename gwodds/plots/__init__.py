@@ -3,9 +3,26 @@
 from gwodds.plots.corner_plot import corner
 from gwodds.plots.diagnostics_plot import diagnostics
 from gwodds.plots.odds_plot import odds
+from gwodds.plots.reach_plots import efficiency, rate, volumes
 from gwodds.plots.reconstruction_plot import reconstruction
+from gwodds.plots.roc_plots import differences, false_alarms, roc
 from gwodds.plots.sky_plot import sky, sky_areas
 from gwodds.plots.spectra_plot import spectra
 from gwodds.plots.time_frequency_plot import time_frequency
 
-__all__ = ["corner", "diagnostics", "odds", "reconstruction", "sky", "sky_areas", "spectra", "time_frequency"]
+__all__ = [
+    "corner",
+    "diagnostics",
+    "differences",
+    "efficiency",
+    "false_alarms",
+    "odds",
+    "rate",
+    "reconstruction",
+    "roc",
+    "sky",
+    "sky_areas",
+    "spectra",
+    "time_frequency",
+    "volumes",
+]

@@ -24,6 +24,21 @@ def format_odds(value: float) -> str:
     return factor + power_of_ten(int(exponent))
 
 
+def format_measured(value: float, error: float) -> str:
+    """A value and its error, to the error's second significant figure; a dash if it was not measured."""
+    if math.isnan(value):
+        return "\N{EN DASH}"
+    if not (math.isfinite(value) and 0 < error < math.inf):
+        return with_minus(f"{value:z.4g}")
+    size = max(abs(value), error)
+    exponent = 0 if 1e-3 <= size < 1e4 else math.floor(math.log10(size))
+    # An error far below the value's fifth figure is rounded up, to keep the text short.
+    decimals = max(0, exponent + min(1 - math.floor(math.log10(error)), 4 - math.floor(math.log10(size))))
+    value, error = value / 10**exponent, max(error / 10**exponent, 10.0**-decimals)
+    text = with_minus(f"{value:z.{decimals}f} ± {error:.{decimals}f}")
+    return f"({text}) \N{MULTIPLICATION SIGN} {power_of_ten(exponent)}" if exponent else text
+
+
 def format_probability(probability: float) -> str:
     """A percentage that never rounds to certainty."""
     if probability > 0.999:

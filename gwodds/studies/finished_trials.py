@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from gwodds.inference.detection.tails import Background, Indices
@@ -59,6 +60,20 @@ class FinishedTrials:
         if self.has("noise", "errors", self.reference):
             return self._pooled("errors", self.reference, groups)
         return np.zeros(sum(list(self.sizes.values())[:groups]))
+
+    def frame(self, group: str) -> pd.DataFrame:
+        if group not in self.sizes:
+            raise InputError(f"The study has no {group!r} trials. It has: {', '.join(self.sizes)}.")
+        columns: dict[str, Any] = {}
+        for child in ("statistics", "errors", "derived", "parameters", "weights"):
+            node = self.tree[group].children.get(child)
+            for name, variable in node.data_vars.items() if node is not None else ():
+                label = f"{name}_error" if child == "errors" else str(name)
+                if label in self.names and child != "statistics":
+                    label = f"{child}.{label}"
+                if variable.ndim == 1:
+                    columns.setdefault(label, variable[:].to_numpy())
+        return pd.DataFrame(columns).rename_axis("trial")
 
     def counted(self) -> Background:
         stretches = self.about.get("independent_stretches")

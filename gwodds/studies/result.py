@@ -16,10 +16,10 @@ from gwodds.inference.detection.tails import Background, Tail
 from gwodds.inference.weights import Floats
 from gwodds.models.errors import InputError
 from gwodds.studies.answers import Answers, threshold_columns, untrusted_note
-from gwodds.studies.event_rates import ODDS_COLUMNS, odds_rows, posterior_of, rate_table
+from gwodds.studies.event_rates import odds_table, posterior_of, rate_table, strictest_rate
 from gwodds.studies.finished_trials import EVERYONE, FinishedTrials
 from gwodds.studies.questions import Questions
-from gwodds.studies.summary import headline, summarize
+from gwodds.studies.summary import cautions, describe, headline, main_question, summarize
 from gwodds.studies.verdict import (
     CHECK_COLUMNS,
     Verdict,
@@ -82,18 +82,7 @@ class StudyResult:
 
     def trials(self, group: str = "signal") -> pd.DataFrame:
         """A row for each trial of a group, with its statistics and every parameter that is one number."""
-        if group not in self.sizes:
-            raise InputError(f"The study has no {group!r} trials. It has: {', '.join(self.sizes)}.")
-        columns: dict[str, Any] = {}
-        for child in ("statistics", "errors", "derived", "parameters", "weights"):
-            node = self.tree[group].children.get(child)
-            for name, variable in node.data_vars.items() if node is not None else ():
-                label = f"{name}_error" if child == "errors" else str(name)
-                if variable.ndim == 1 and label in self.statistics and child != "statistics":
-                    label = f"{child}.{label}"
-                if variable.ndim == 1:
-                    columns.setdefault(label, variable[:].to_numpy())
-        return pd.DataFrame(columns).rename_axis("trial")
+        return self._trials.frame(group)
 
     @cached_property
     def differences(self) -> pd.DataFrame:
@@ -115,6 +104,26 @@ class StudyResult:
     def headline(self) -> str:
         return headline(self)
 
+    @property
+    def cautions(self) -> list[str]:
+        """What a reader must know before using the numbers."""
+        return cautions(self)
+
+    @cached_property
+    def main_question(self) -> str | None:
+        """The strictest threshold at which the most statistics are measured; None if none is."""
+        return main_question(self)
+
+    @cached_property
+    def bayes_factor_error(self) -> float:
+        """The rms of the stated error of ln B, over the trials in which ln B is under 20."""
+        errors = self._trials.error()[self._trials.statistic(self.reference) < 20]
+        return float(np.sqrt(np.mean(errors**2))) if len(errors) else 0.0
+
+    def overall(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The rows of a table that are about the whole population, and not about a member of it."""
+        return table[table.member == EVERYONE]
+
     def false_alarm(self, statistic: str, thresholds: ArrayLike) -> pd.DataFrame:
         """The chance that noise is at or above each threshold."""
         values, tail = _numbers(thresholds, "Thresholds"), self._measure(statistic)[0]
@@ -135,32 +144,34 @@ class StudyResult:
         notes = np.where(tail.trusts(values), "", untrusted_note(tail))
         return pd.DataFrame({"false_alarm": values, **threshold_columns(tail, values), "note": notes})
 
-    def rate_posterior(self, statistic: str, question: str, basis: str = "population") -> RatePosterior:
-        """The posterior behind a row of `rates`, with its `density` and `quantiles`."""
-        count, years, rates = self.questions.observed_count, self.questions.observing_years, self.rates
-        if count is None or years is None:
+    def rate(
+        self, statistic: str | None = None, question: str | None = None, basis: str | None = None
+    ) -> dict[str, Any]:
+        """A row of `rates` that has a posterior: by default the Bayes factor's, at its strictest threshold."""
+        if self.questions.observed_count is None:
             raise InputError("A rate's posterior needs the questions observed_count and observing_years.")
-        chosen = (rates.statistic == statistic) & (rates.question == question) & (rates.basis == basis)
-        for row in rates[chosen].to_dict("records"):
-            if np.isnan(row["median"]):
-                raise InputError(f"{statistic} at {question} gives no posterior ({row['note']}).")
-            return posterior_of(row, count, years)
-        raise InputError(f"The table `rates` has no row for {statistic!r}, {question!r} and {basis!r}.")
+        return strictest_rate(
+            self.rates, statistic=statistic or self.reference, question=question, basis=basis
+        )
+
+    def rate_posterior(
+        self, statistic: str | None = None, question: str | None = None, basis: str | None = None
+    ) -> RatePosterior:
+        """The posterior behind that row, with its `density` and `quantiles`."""
+        return posterior_of(self.rate(statistic, question, basis), self.questions)
+
+    def degrees_of_freedom(self, statistic: str) -> float | None:
+        """Of the chi-square law that a statistic must follow in this study's noise, if there is one."""
+        # Only Gaussian noise has inflated trials, and only there does the law hold.
+        holds = statistic == "energy" and "excess" in self.sizes
+        return (self.about.get("settings") or {}).get("energy_degrees_of_freedom") if holds else None
 
     def summary(self) -> dict[str, Any]:
         """Plain data for summary.json."""
         return summarize(self)
 
     def __repr__(self) -> str:
-        whole = self.detection.query("member == @everyone", local_dict={"everyone": EVERYONE})
-        table = whole.pivot(index="statistic", columns="question", values="detection")
-        table = table.reindex(index=self.statistics, columns=whole.question.unique())
-        shown = table.rename_axis(index=None, columns=None).to_string(
-            na_rep="-", float_format="{:.4f}".format
-        )
-        sizes = ", ".join(f"{size:,} {group}" for group, size in self.sizes.items())
-        answers = f"\nDetection probability (-: too few trials to set the threshold)\n{shown}"
-        return f"StudyResult {self.about['name']!r}: {sizes} trials\n{self.headline}{answers if len(whole) else ''}"
+        return describe(self)
 
     @cached_property
     def _bayes_factor_checks(self) -> list[dict[str, Any]]:
@@ -175,9 +186,7 @@ class StudyResult:
         is_weighted = background.bias is not None
         if is_weighted:
             checks += check_rows("noise_counts", name, [against_counts(tail)])
-        degrees = (self.about.get("settings") or {}).get("energy_degrees_of_freedom")
-        # Only Gaussian noise has inflated trials, and only there does the law hold.
-        if name == "energy" and degrees and "excess" in self.sizes:
+        if degrees := self.degrees_of_freedom(name):
             checks += check_rows("chi_square", name, chi_square_tail(tail, degrees))
         if is_weighted and not all(row["passed"] for row in checks):
             tail = Tail(self._trials.statistic(name), self._trials.counted())
@@ -186,7 +195,7 @@ class StudyResult:
     @cached_property
     def _tables(self) -> dict[str, pd.DataFrame]:
         answers, background = Answers(self._trials, self.questions), self._background()
-        checks, tails, odds = list(self._bayes_factor_checks), [], []
+        checks, tails = list(self._bayes_factor_checks), []
         for name in self.statistics:
             tail, own_checks = self._measure(name, background)
             checks += own_checks
@@ -194,13 +203,13 @@ class StudyResult:
             tails.append({"statistic": name, "method": method, "deepest": tail.deepest, "limit": tail.limit})
             with threadpool_limits(1, "blas"):  # the matrices are small, so threads would only spin
                 answers.add(name, tail)
-            if name == self._trials.bayes_factor:
-                odds = list(odds_rows(self._trials, self.questions, tail))
+            if name == self.reference:
+                odds = odds_table(self._trials, self.questions, tail)
             del tail  # or two would be in memory at once
         tables = answers.tables()
         return tables | {
             "tails": pd.DataFrame(tails),
-            "odds_thresholds": pd.DataFrame(odds, columns=ODDS_COLUMNS),
+            "odds_thresholds": odds,
             "rates": rate_table(tables, self.questions),
             "checks": pd.DataFrame(checks, columns=CHECK_COLUMNS),
         }

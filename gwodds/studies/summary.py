@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from gwodds.results import FORMAT_VERSION, versions
-from gwodds.studies.finished_trials import EVERYONE
 from gwodds.studies.verdict import BAND_LEVEL
 
 if TYPE_CHECKING:
     from gwodds.studies.result import StudyResult
 
+_MOST_ERROR = 0.3  # rms of ln B, above which its ranking of trials is visibly worse
 _ROC_NAMES = {"error": "detection_error", "lower": "detection_lower", "upper": "detection_upper"}
 
 
@@ -21,36 +21,58 @@ def headline(result: "StudyResult") -> str:
     return " ".join(sentence for sentence in (_finding(result), _margin(result)) if sentence)
 
 
+def describe(result: "StudyResult") -> str:
+    """The headline, the cautions and the detection probabilities, for a terminal."""
+    lines = [f"{result.about['name']}: {trial_counts(result)}", headline(result), *cautions(result)]
+    if result.main_question:
+        whole = result.overall(result.detection)
+        table = whole.pivot(index="statistic", columns="question", values="detection")
+        table = table.reindex(index=result.statistics, columns=whole.question.unique())
+        lines += [
+            "Detection probability (-: too few trials to set the threshold)",
+            table.rename_axis(index=None, columns=None).to_string(na_rep="-", float_format="{:.4f}".format),
+        ]
+    return "\n".join(lines)
+
+
+def trial_counts(result: "StudyResult") -> str:
+    return _listed([f"{size:,} {group}" for group, size in result.sizes.items()]) + " trials"
+
+
 def main_question(result: "StudyResult") -> str | None:
-    """The strictest threshold at which every statistic is measured, or failing that the most of them."""
-    measured = result.thresholds.dropna(subset="threshold")
-    if measured.empty:
-        return None
-    tally = measured.groupby("question").agg(count=("statistic", "size"), depth=("false_alarm", "min"))
-    return str(tally.sort_values(["count", "depth"], ascending=[False, True]).index[0])
+    depths = result.questions.false_alarms(result.about["trial_duration"])
+    for table, column in ((result.volumes, "volume"), (result.detection, "detection")):
+        counts = result.overall(table).dropna(subset=column).question.value_counts()
+        if len(counts):
+            return str(min(counts.index[counts == counts.max()], key=depths.__getitem__))
+    return None
 
 
 def cautions(result: "StudyResult") -> list[str]:
-    """What a reader must know before using the numbers."""
     checks, notes = result.checks, []
     for (check, name), _ in checks[~checks.passed.astype(bool)].groupby(["check", "statistic"], sort=False):
         notes.append(f"{name} fails the check {check}, so its false alarms are plain counts.")
     if result.is_refuted:
         notes.append("No trial is weighted by this Bayes factor, so all tails end where the noise trials do.")
+    if not result.bayes_factor_error <= _MOST_ERROR:
+        notes.append(
+            f"ln B has a sampling error of {result.bayes_factor_error:.2g} rms, so it detects less than the "
+            "exact Bayes factor would."
+        )
     if stretches := result.about.get("independent_stretches"):
         notes.append(
             f"The noise is real strain, with {stretches:,} independent stretches. Errors allow for their "
             "reuse, and no statistic is known to be the best possible."
         )
-    volumes = result.volumes[result.volumes.question == main_question(result)]
+    volumes = result.volumes[result.volumes.question == result.main_question]
     if volumes.is_lower_bound.any():
         notes.append(
             "The population's far edge still holds detections, so some volumes are lower bounds and their "
             "ratios hold for this population only. Let it reach farther."
         )
-    if (share := volumes.chance_share[volumes.member == EVERYONE].max()) > 0.1:
+    if (share := result.overall(volumes).chance_share.max()) > 0.1:
         notes.append(
-            f"At {main_question(result)}, up to {share:.0%} of a sensitive volume is noise that passes the "
+            f"At {result.main_question}, up to {share:.0%} of a sensitive volume is noise that passes the "
             "threshold by chance, at any distance. A stricter threshold has less of it."
         )
     return notes
@@ -79,24 +101,22 @@ def _finding(result: "StudyResult") -> str:
 
 def _margin(result: "StudyResult") -> str:
     """The reference against the best of the rest."""
-    question = main_question(result)
+    question = result.main_question
 
     def rivals(table: pd.DataFrame, column: str) -> list[dict[str, Any]]:
-        chosen = (
-            (table.question == question) & (table.member == EVERYONE) & (table.statistic != result.reference)
-        )
-        return list(table[chosen].dropna(subset=column).sort_values(column).tail(1).to_dict("records"))
+        chosen = result.overall(table[(table.question == question) & (table.statistic != result.reference)])
+        return list(chosen.dropna(subset=column).sort_values(column).tail(1).to_dict("records"))
 
     for best in rivals(result.volumes, "ratio"):
         return (
-            f"At {question}, the best of the rest, {best['statistic']}, reaches {100 * best['ratio']:.1f} ± "
-            f"{100 * best['ratio_error']:.1f}% of its sensitive volume."
+            f"With false alarms at {question}, the best of the rest, {best['statistic']}, reaches "
+            f"{100 * best['ratio']:.1f} ± {100 * best['ratio_error']:.1f}% of its sensitive volume."
         )
     for best in rivals(result.detection, "difference"):
         return (
-            f"At {question}, it detects {best['detection'] - best['difference']:.1%} of the signals, and the "
-            f"best of the rest, {best['statistic']}, {best['detection']:.1%} (the gap is known to "
-            f"{100 * best['difference_error']:.2g} points)."
+            f"With false alarms at {question}, it detects {best['detection'] - best['difference']:.1%} of "
+            f"the signals, and the best of the rest, {best['statistic']}, {best['detection']:.1%} (the gap "
+            f"is known to {100 * best['difference_error']:.2g} points)."
         )
     return ""
 
@@ -115,7 +135,9 @@ def summarize(result: "StudyResult") -> dict[str, Any]:
         "cautions": cautions(result),
         **about,
         "questions": asdict(result.questions),
+        "main_question": result.main_question,
         "trials": result.sizes,
+        "log_bayes_factor_error": result.bayes_factor_error,
         "verdict": result.verdict._asdict()
         | ({"optimal": not result.is_refuted} if result.is_optimal else {}),
         "checks_passed": bool(checks.passed.all()) if len(checks) else None,

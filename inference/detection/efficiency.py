@@ -15,9 +15,7 @@ from gwodds.inference.weights import Floats
 _MOST_BINS = 60
 _FEWEST_IN_BIN = 20
 _EDGE = 0.1  # the share of a population that is its far edge
-_MOST_AT_EDGE = (
-    0.02  # of the sensitive volume: what the whole population would yield at the edge's efficiency
-)
+_MOST_AT_EDGE = 0.02  # of the sensitive volume: what all sources would yield at the edge's efficiency
 
 
 class Bins(NamedTuple):

@@ -18,6 +18,7 @@ from gwodds.inference.detection.bootstrap import (
 from gwodds.inference.detection.tails import ROUNDING, Indices, Tail
 from gwodds.inference.weights import Floats
 
+_POINTS_PER_DECADE = 10
 _KNOTS_PER_DECADE = 30
 _MARGIN = 10  # how far below the smallest probability a replicate's threshold may stray
 
@@ -50,8 +51,8 @@ class Roc:
         resampled = self._multipliers @ self._cumulative(blocks, bins, BLOCKS, background.weights)
         resampled = resampled[:, 1:] / resampled[:, -1:]
         resampled *= np.exp(normal_shifts(replicates)[:, None] * estimate.bias)
-        self._position = self._locate(estimate.probability)
-        self._positions = np.array([self._locate(row) for row in np.maximum.accumulate(resampled, axis=1)])
+        self._position = self._locate(estimate.probability[None])[0]
+        self._positions = self._locate(np.maximum.accumulate(resampled, axis=1))
 
     def detection(self) -> Resampled:
         """The detection probability [false alarm]."""
@@ -94,9 +95,11 @@ class Roc:
         return np.cumsum(cross_sums(rows, bins + 1, (count, self._size + 1), weights), axis=1)
 
     def _locate(self, probabilities: Floats) -> Floats:
-        edges = np.concatenate([[0.0], probabilities])
-        after = np.minimum(np.searchsorted(edges, self.false_alarms * ROUNDING), self._size)
-        share = (self.false_alarms - edges[after - 1]) / np.maximum(edges[after] - edges[after - 1], 1e-300)
+        """The position [row, false alarm] at which each row of probabilities [row, knot] is reached."""
+        edges, wanted = np.pad(probabilities, ((0, 0), (1, 0))), self.false_alarms * ROUNDING
+        after = np.minimum([row.searchsorted(wanted) for row in edges], self._size)
+        low, high = np.take_along_axis(edges, after - 1, 1), np.take_along_axis(edges, after, 1)
+        share = (self.false_alarms - low) / np.maximum(high - low, 1e-300)
         return np.where(self.false_alarms < 1, after - 1 + np.minimum(share, 1), self._size)
 
     def _widened(self, value: Floats, replicates: Floats) -> Resampled:
@@ -110,7 +113,7 @@ def _read(curves: Floats, positions: Floats) -> Floats:
     return np.asarray(low + (positions - before) * (high - low))
 
 
-def false_alarm_grid(deepest: float, per_decade: int = 10) -> Floats:
+def false_alarm_grid(deepest: float) -> Floats:
     """Probabilities up to 1, evenly spaced in their logarithm, among which is every power of ten."""
-    steps = int(-per_decade * np.log10(deepest * ROUNDING))
-    return np.array([10.0 ** (-step / per_decade) for step in range(steps, -1, -1)])
+    steps = int(-_POINTS_PER_DECADE * np.log10(deepest * ROUNDING))
+    return np.array([10.0 ** (-step / _POINTS_PER_DECADE) for step in range(steps, -1, -1)])
