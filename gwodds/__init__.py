@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from gwodds.conditioning import condition
     from gwodds.inference import Odds, Result, compare, infer
     from gwodds.injection import inject, simulate_strain
-    from gwodds.io import read_spectrum, read_strain, write_strain
+    from gwodds.io import read_spectrum, read_strain, read_waveform, write_strain
     from gwodds.models import Data, Detector, InputError, Network, Spectrum, make_network, with_priors
     from gwodds.results import load_result, save_result
     from gwodds.simulation import Simulation, simulate
@@ -21,7 +21,7 @@ _HOMES = {
     "conditioning": ("condition",),
     "inference": ("Odds", "Result", "compare", "infer"),
     "injection": ("inject", "simulate_strain"),
-    "io": ("read_spectrum", "read_strain", "write_strain"),
+    "io": ("read_spectrum", "read_strain", "read_waveform", "write_strain"),
     "models": ("Data", "Detector", "InputError", "Network", "Spectrum", "make_network", "with_priors"),
     "results": ("load_result", "save_result"),
     "simulation": ("Simulation", "simulate"),
@@ -31,8 +31,8 @@ _HOMES = {
 __all__ = [
     "Analysis", "Data", "Detector", "InputError", "Network", "Odds", "Result", "Simulation", "Spectrum",
     "Strain", "analyze", "compare", "condition", "infer", "inject", "load_result", "make_network", "models",
-    "plots", "read_spectrum", "read_strain", "save_result", "simulate", "simulate_strain", "with_priors",
-    "write_strain",
+    "plots", "read_spectrum", "read_strain", "read_waveform", "save_result", "simulate", "simulate_strain",
+    "with_priors", "write_strain",
 ]  # fmt: skip
 
 

@@ -9,6 +9,7 @@ from gwodds.models.distributions import Choice, PowerLaw, Sine
 from gwodds.models.errors import InputError
 from gwodds.models.gaussian_process import gaussian_burst, gaussian_source, white_noise_burst
 from gwodds.models.glitches import bursty_noise, glitch
+from gwodds.models.injections import cosmic_string_cusp, injection_set
 from gwodds.models.network import Network, make_network
 from gwodds.models.noise import Model, gaussian_noise
 from gwodds.models.physical import hrss_at_1_mpc, physical_source
@@ -18,7 +19,8 @@ from gwodds.models.priors import Cosine, with_priors
 from gwodds.models.signal import Signal
 from gwodds.models.sources import detector_source, elliptical_source, polarized_source, project
 from gwodds.models.spectra import Spectrum
-from gwodds.models.waveforms import gaussian_pulse_wave, ringdown_wave, sine_gaussian_wave
+from gwodds.models.waveform_table import Waveform
+from gwodds.models.waveforms import cusp_wave, gaussian_pulse_wave, ringdown_wave, sine_gaussian_wave
 
 enable_double_precision()
 
@@ -27,6 +29,7 @@ MODELS: dict[str, Model] = {
     for model in (gaussian_noise, sine_gaussian, gaussian_pulse, ringdown, glitch, bursty_noise)
 } | {model.__name__: model for model in (gaussian_burst, white_noise_burst)}
 MODELS |= {model.__name__: model for model in (handful, physical_burst, galactic_burst, physical_waveforms)}
+MODELS |= {model.__name__: model for model in (cosmic_string_cusp, injection_set)}
 
 __all__ = [
     "MODELS",
@@ -42,8 +45,11 @@ __all__ = [
     "Signal",
     "Sine",
     "Spectrum",
+    "Waveform",
     "add",
     "bursty_noise",
+    "cosmic_string_cusp",
+    "cusp_wave",
     "detector_source",
     "elliptical_source",
     "galactic_burst",
@@ -55,6 +61,7 @@ __all__ = [
     "glitch",
     "handful",
     "hrss_at_1_mpc",
+    "injection_set",
     "make_network",
     "mixture",
     "physical_burst",

@@ -15,6 +15,7 @@ from gwodds.models.noise import gaussian_noise
 from gwodds.models.physical import hrss_at_1_mpc, mean_gain, physical_source
 from gwodds.models.shapes import Shape, Shapes, as_shapes, joint_span, sample_shape
 from gwodds.models.sources import elliptical_source, polarized_source
+from gwodds.models.waveform_table import Waveform
 from gwodds.models.waveforms import sine_gaussian_rms_frequency, sine_gaussian_wave
 
 _HANDFUL = ("SG100Q9", "SG153Q9", "SG235Q9", "SG235Q3", "GA1")
@@ -87,6 +88,10 @@ def _rotating_burst(network: Network, energy: float, distance: PowerLaw) -> None
 def _strength(shape: Shape, energy: float | None, emission: str) -> object:
     if energy is None and shape.strength is not None:
         return shape.strength * mean_gain(emission)
+    if energy is None and isinstance(shape, Waveform):
+        raise InputError(
+            f"{shape.name} has a shape but no amplitude. State its `units` or `distance`, or an `energy`."
+        )
     return hrss_at_1_mpc(_ENERGY if energy is None else _checked(energy), shape.rms_frequency)
 
 

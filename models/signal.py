@@ -30,7 +30,7 @@ class Term:
     coefficient: Array
     arrival: Array
     present: ArrayLike = True
-    #: Seconds about the arrival that the basis is known to fill. A spectrum alone may hide that it wraps round.
+    #: Seconds about the arrival that the basis is known to fill: a spectrum can hide that it wraps round.
     span: tuple[float, float] = field(default=(0.0, 0.0), metadata={"static": True})
 
 

@@ -16,6 +16,8 @@ from gwodds.models.priors import Cosine, Prior, parameter
 from gwodds.models.signal import Signal, Term
 from gwodds.models.sky import EARTH_RADIUS_IN_SECONDS
 
+HRSS_RANGE = (1e-23, 1e-20)
+
 
 def elliptical_source(
     network: Network,
@@ -110,7 +112,7 @@ def detector_source(
 
 
 def _hrss(prior: Prior) -> Array:
-    return parameter("hrss", dist.LogUniform(1e-23, 1e-20) if prior is None else prior)
+    return parameter("hrss", dist.LogUniform(*HRSS_RANGE) if prior is None else prior)
 
 
 def _phasor(prior: Prior) -> Array:

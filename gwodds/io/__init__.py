@@ -1,8 +1,17 @@
-"""Strain, spectra, tables and times, as people have them."""
+"""Strain, spectra, waveforms, tables and times, as people have them."""
 
 from gwodds.io.spectrum_files import read_spectrum
 from gwodds.io.strain_files import read_strain, write_strain
 from gwodds.io.tables import Table, read_table
 from gwodds.io.times import parse_time
+from gwodds.io.waveform_files import read_waveform
 
-__all__ = ["Table", "parse_time", "read_spectrum", "read_strain", "read_table", "write_strain"]
+__all__ = [
+    "Table",
+    "parse_time",
+    "read_spectrum",
+    "read_strain",
+    "read_table",
+    "read_waveform",
+    "write_strain",
+]

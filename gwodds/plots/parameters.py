@@ -19,7 +19,7 @@ from gwodds.plots.formatting import power_of_ten
 _UNITS = {
     **dict.fromkeys(("ra", "dec", "psi", "phase", "theta_jn"), "rad"),
     **dict.fromkeys(("chirp_mass", "mass_1", "mass_2"), "M☉"),
-    "frequency": "Hz",
+    **dict.fromkeys(("frequency", "f_high"), "Hz"),
     "hrss": "/√Hz",
     "luminosity_distance": "Mpc",
     "width": "s",
