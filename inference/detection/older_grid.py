@@ -1,0 +1,136 @@
+"""The directions, times and frequencies at which the coherent statistics look, as tables."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import numpy as np
+from scipy.spatial import KDTree
+
+from gwodds.inference.detection.older_box import Tiling
+from gwodds.inference.detection.older_population import Sources
+from gwodds.inference.weights import Floats
+from gwodds.models.network import Network
+from gwodds.models.pixels import whitened_pixels
+
+SHORTLIST = 8  # the most tiles in which the sky is searched
+_TIMES_PER_BOX = 4
+_LAGS_PER_CYCLE = 20
+_WORST_MISMATCH = 0.1  # the share of a signal's energy that the nearest direction may miss
+_FAINT = 1e-3  # of a filter's peak
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A tile is one of the boxes at one of the times. Each direction is a lag from that time in each detector.
+
+    The times are at the Earth's centre if the tiles are few. Otherwise they are at the most sensitive detector,
+    where a burst has one time from whichever direction it comes.
+    """
+
+    reaches: tuple[int, ...] = field(metadata={"static": True})  # each detector's longest lag, in time steps
+    starts: Any  # [box]: the first bin of its filters
+    filters: Any  # [box, detector, pixel, bin from the start]
+    gains: Any  # [box, detector, pixel], in units of `gain`
+    gain: Any
+    clock: Any  # [time, bin]: phases that move each time to zero. The longest reach pads both ends
+    times: Any  # [time], with no padding
+    lags: Any  # [bin from the start, lag]: phases that move each lag to zero
+    start_lags: Any  # [box, lag]: the same for the start
+    lag_indices: Any  # [detector, direction]
+    patterns: Any  # [polarisation, detector, direction]
+    spans: Any  # [2, direction]: the first and last time that the window allows
+
+
+def make_grid(tiling: Tiling, sources: Sources, network: Network) -> Grid:
+    pixels = [whitened_pixels(box, network) for box in tiling.boxes]
+    filters, gains = np.array([each.filters for each in pixels]), np.array([each.gains for each in pixels])
+    duration, window = tiling.band.duration, tiling.last - tiling.first
+    step = duration / _TIMES_PER_BOX
+    count = max(1, math.ceil(window / step - 1e-3))
+    few = count * len(tiling.boxes) <= SHORTLIST or count == 1
+
+    power = np.mean(gains**2, axis=0)
+    centres = np.array([box.centres for box in tiling.boxes])
+    frequency = math.sqrt(np.average(centres**2, weights=np.sum(gains**2, axis=1)) + 0.1 / duration**2)
+    shares = power.sum(axis=1) / power.sum()
+    anchor = np.zeros(len(sources.delays)) if few else sources.delays[:, shares.argmax()]
+    chosen = _cover(sources, shares, frequency, anchor, duration)
+    lags, anchor = sources.delays[chosen] - anchor[chosen, None], anchor[chosen]
+
+    first, last = tiling.first + anchor.min(), tiling.last + anchor.max()
+    count = count if few else math.ceil((last - first) / step)
+    step = window / count if few and count > 1 else step
+    reaches = (0,) * len(shares) if count * len(tiling.boxes) <= SHORTLIST else _reaches(lags, step)
+    times = (first + last) / 2 + step * (np.arange(count + 2 * max(reaches)) - max(reaches) - (count - 1) / 2)
+
+    lag_step = 1 / (_LAGS_PER_CYCLE * tiling.band.f_max)
+    lag_indices = np.round((lags - lags.min()) / lag_step).astype(np.int32)
+    lag_times = lags.min() + lag_step * np.arange(lag_indices.max() + 1)
+    starts, filters = _cropped(filters)
+    gain = math.sqrt(power.sum(axis=0).mean())
+
+    def phases(rows: Floats, columns: Floats) -> Any:
+        return np.exp(2j * np.pi * np.outer(rows, columns)).astype(np.complex64)
+
+    return Grid(
+        reaches=reaches,
+        starts=starts,
+        filters=filters.astype(np.float32),
+        gains=(gains / gain).astype(np.float32),
+        gain=gain,
+        clock=phases(times, network.frequencies),
+        times=times[max(reaches) :][:count].astype(np.float32),
+        lags=phases(np.arange(filters.shape[-1]) / network.duration, lag_times),
+        start_lags=phases(network.frequencies[starts], lag_times),
+        lag_indices=np.ascontiguousarray(lag_indices.T),
+        patterns=_dominant(sources.patterns[chosen], shares).transpose(1, 2, 0).astype(np.float32, order="C"),
+        spans=np.add.outer([tiling.first - step / 2, tiling.last + step / 2], anchor).astype(np.float32),
+    )
+
+
+def _reaches(lags: Floats, step: float) -> tuple[int, ...]:
+    return tuple(round(longest / step) for longest in np.abs(lags).max(axis=0))
+
+
+def _cover(sources: Sources, shares: Floats, frequency: float, anchor: Floats, duration: float) -> list[int]:
+    """Some of the sources, such that each of the rest is close to one of them."""
+    common = sources.delays @ shares
+    cos_dec = np.cos(sources.dec)
+    # In these coordinates, a squared distance is about the share of energy that is lost.
+    points = np.column_stack(
+        [
+            2 * np.pi * frequency * np.sqrt(shares) * (sources.delays - common[:, None]),
+            2 * (common - anchor) / duration,
+            2
+            * np.column_stack(
+                [cos_dec * np.cos(sources.ra), cos_dec * np.sin(sources.ra), np.sin(sources.dec)]
+            ),
+        ]
+    )
+    distinct = np.sort(np.unique(points.round(3), axis=0, return_index=True)[1])
+    tree, covered, chosen = KDTree(points[distinct]), np.zeros(len(distinct), bool), []
+    for row, source in enumerate(distinct.tolist()):
+        if not covered[row]:
+            covered[tree.query_ball_point(points[source], math.sqrt(_WORST_MISMATCH))] = True
+            chosen.append(source)
+    return chosen
+
+
+def _dominant(patterns: Floats, shares: Floats) -> Floats:
+    """Turn the polarisations so that single precision resolves the weaker one."""
+    vectors = np.linalg.eigh(np.einsum("spd,d,sqd->spq", patterns, shares, patterns))[1]
+    return np.asarray(vectors.mT[:, ::-1] @ patterns)
+
+
+def _cropped(filters: Floats) -> tuple[Any, Floats]:
+    size = np.abs(filters).max(axis=(1, 2))
+    used = size > _FAINT * size.max(axis=1, keepdims=True)
+    starts = used.argmax(axis=1)
+    width = int(np.max(used.shape[1] - used[:, ::-1].argmax(axis=1) - starts))
+    starts = np.minimum(starts, used.shape[1] - width)
+    return starts, np.array(
+        [box[..., start : start + width] for box, start in zip(filters, starts, strict=True)]
+    )
