@@ -14,6 +14,12 @@ if TYPE_CHECKING:
     from gwodds.results import load_result, save_result
     from gwodds.simulation import Simulation, simulate
     from gwodds.strain import Strain
+    from gwodds.studies.questions import Questions
+    from gwodds.studies.real_strain import real_noise
+    from gwodds.studies.result import StudyResult
+    from gwodds.studies.store import load_study
+    from gwodds.studies.study import Study
+    from gwodds.studies.study_file import read_study
 
 # Imported on first use, so that the command line answers --help without loading JAX.
 _HOMES = {
@@ -26,13 +32,20 @@ _HOMES = {
     "results": ("load_result", "save_result"),
     "simulation": ("Simulation", "simulate"),
     "strain": ("Strain",),
+    "studies.questions": ("Questions",),
+    "studies.real_strain": ("real_noise",),
+    "studies.result": ("StudyResult",),
+    "studies.store": ("load_study",),
+    "studies.study": ("Study",),
+    "studies.study_file": ("read_study",),
 }
 
 __all__ = [
-    "Analysis", "Data", "Detector", "InputError", "Network", "Odds", "Result", "Simulation", "Spectrum",
-    "Strain", "analyze", "compare", "condition", "infer", "inject", "load_result", "make_network", "models",
-    "plots", "read_spectrum", "read_strain", "read_waveform", "save_result", "simulate", "simulate_strain",
-    "with_priors", "write_strain",
+    "Analysis", "Data", "Detector", "InputError", "Network", "Odds", "Questions", "Result", "Simulation",
+    "Spectrum", "Strain", "Study", "StudyResult", "analyze", "compare", "condition", "infer", "inject",
+    "load_result", "load_study", "make_network", "models", "plots", "read_spectrum", "read_strain",
+    "read_study", "read_waveform", "real_noise", "save_result", "simulate", "simulate_strain", "with_priors",
+    "write_strain",
 ]  # fmt: skip
 
 

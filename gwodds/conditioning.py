@@ -24,7 +24,7 @@ from gwodds.models.network import (
 from gwodds.models.spectra import Spectrum
 from gwodds.psd_estimation import can_estimate, estimate_spectrum
 from gwodds.segment import Segment, cut_segment, place_segment
-from gwodds.strain import as_strain, check_label
+from gwodds.strain import Strain, as_strain, check_label
 from gwodds.whitening import PADDING_SECONDS, check_power, whiten
 
 MAX_DURATION = 4096.0
@@ -80,18 +80,11 @@ def condition(
         roll_off: Seconds of taper at each end of the strain that is whitened. It reaches into the
             segment only where there is no strain beyond.
     """
-    if not isinstance(strains, Mapping):
-        raise InputError('Give the strain by detector, as in {"H1": strain}.')
+    sites, series = sites_and_strains(strains)
     time = float(time)
     _check_times(time, duration)
     if not 0 <= roll_off < math.inf:
         raise InputError(f"The roll-off must be zero or more seconds, not {roll_off}.")
-    sites = find_detectors(list(strains))
-    if len(sites) != len(strains):
-        raise InputError("Give each interferometer of ET its own strain, as E1, E2 and E3.")
-    series = {site.name: as_strain(strain) for site, strain in zip(sites, strains.values(), strict=True)}
-    for name, strain in series.items():
-        check_label(name, strain.detector, strain.source)
     given: dict[str, Any] = per_detector(psd, series, None, "A spectrum")
     lows: dict[str, Any] = per_detector(f_min, series, None, "f_min")
     highs: dict[str, Any] = per_detector(f_max, series, None, "f_max")
@@ -143,6 +136,19 @@ def condition(
     rises, falls = zip(*(row.flat for row in rows.values()), strict=True)
     flat = (max(start, *rises), min(start + duration, *falls))
     return Conditioned(Data(network, whitened), spectra, tuple(notes), flat)
+
+
+def sites_and_strains(strains: Mapping[Any, Any]) -> tuple[tuple[Detector, ...], dict[str, Strain]]:
+    """The detectors that the keys name, and the strain of each by its name."""
+    if not isinstance(strains, Mapping):
+        raise InputError('Give the strain by detector, as in {"H1": strain}.')
+    sites = find_detectors(list(strains))
+    if len(sites) != len(strains):
+        raise InputError("Give each interferometer of ET its own strain, as E1, E2 and E3.")
+    series = {site.name: as_strain(strain) for site, strain in zip(sites, strains.values(), strict=True)}
+    for name, strain in series.items():
+        check_label(name, strain.detector, strain.source)
+    return sites, series
 
 
 def _reach(estimating: bool) -> float:

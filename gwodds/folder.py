@@ -8,21 +8,17 @@ from typing import Any
 from gwodds.inference.result import Result
 from gwodds.io.files import PathLike
 from gwodds.models.errors import InputError
-from gwodds.output import SUMMARY, make_folder, require_free, require_writable, write_json, writing
+from gwodds.output import REPORT, SUMMARY, OutputFolder, make_folder, require_free, require_writable
 from gwodds.results import load_result, save_result
 
-REPORT = "report.html"
 
-
-class AnalysisFolder:
+class AnalysisFolder(OutputFolder):
     """Checks at once that these models' results can be written, and writes nothing until there is one."""
 
     def __init__(
         self, path: PathLike, names: Iterable[str], *, overwrite: bool, resume: bool = False
     ) -> None:
-        if overwrite and resume:
-            raise InputError("Ask to overwrite or to resume, not both.")
-        self.path, self.resume, self.may_replace = Path(path), resume, overwrite or resume
+        super().__init__(Path(path), overwrite=overwrite, resume=resume)
         self.files = {name: re.sub(r"[^\w+-]+", "_", name) + ".nc" for name in names}
         if len({file.lower() for file in self.files.values()}) < len(self.files):
             raise InputError(f"Two of {', '.join(self.files)} would be saved under one name. Rename one.")
@@ -30,7 +26,6 @@ class AnalysisFolder:
             self.may_replace = False  # nothing here is this run's
         if not self.may_replace:
             require_free(self.path / name for name in (SUMMARY, REPORT, *self.files.values()))
-        self.replacing = overwrite
         require_writable(self.path)
 
     def finished(self, name: str, fingerprint: str) -> Result | None:
@@ -53,10 +48,4 @@ class AnalysisFolder:
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         models = {name: entry | {"file": self.files[name]} for name, entry in summary["models"].items()}
-        write_json(self.path / SUMMARY, summary | {"models": models}, overwrite=self.may_replace)
-        if self.may_replace:
-            (self.path / REPORT).unlink(missing_ok=True)
-
-    def write_report(self, page: str) -> None:
-        with writing(self.path / REPORT, overwrite=self.may_replace) as draft:
-            draft.write_text(page, encoding="utf-8")
+        super().write_summary(summary | {"models": models})

@@ -67,6 +67,13 @@ def choices(word: str, known: Iterable[str]) -> str:
     return f"Known: {', '.join(spelling.values()) or 'none'}."
 
 
+def require_known(words: Iterable[str], known: Iterable[str], what: str) -> None:
+    known = list(known)
+    for word in words:
+        if word not in known:
+            raise InputError(f"unknown {what} {word!r}. {choices(word, known)}")
+
+
 def find_models(option: str, texts: Sequence[str]) -> dict[str, Model]:
     """Each of NAME, FILE.py:FUNCTION, or a sum such as ``sine_gaussian+glitch``, by its name."""
     with naming(option):
@@ -110,6 +117,8 @@ def load_function(text: str, folder: Path = Path()) -> Callable[..., Any]:
 
 
 def require_one_argument(function: Callable[..., Any], name: str, argument: str) -> None:
+    if not callable(function):
+        raise InputError(f"{function!r:.60} is not a function of {argument}.")
     try:
         inspect.signature(function).bind(None)
     except TypeError as error:

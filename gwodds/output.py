@@ -10,7 +10,26 @@ from typing import Any
 
 from gwodds.models.errors import InputError
 
-SUMMARY = "summary.json"
+SUMMARY, REPORT = "summary.json", "report.html"
+
+
+class OutputFolder:
+    """Where a run leaves its summary and its report."""
+
+    def __init__(self, path: Path, *, overwrite: bool, resume: bool) -> None:
+        if overwrite and resume:
+            raise InputError("Ask to overwrite or to resume, not both.")
+        self.path, self.replacing, self.resume = path, overwrite, resume
+        self.may_replace = overwrite or resume
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        write_json(self.path / SUMMARY, summary, overwrite=self.may_replace)
+        if self.may_replace:
+            (self.path / REPORT).unlink(missing_ok=True)
+
+    def write_report(self, page: str) -> None:
+        with writing(self.path / REPORT, overwrite=self.may_replace) as draft:
+            draft.write_text(page, encoding="utf-8")
 
 
 def require_free(paths: Iterable[Path]) -> None:

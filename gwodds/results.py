@@ -50,8 +50,14 @@ def load_result(path: PathLike) -> Result:
     """Read a saved result into memory, leaving the file closed."""
     with reading(Path(path), "a gwodds result"):
         tree = xr.load_datatree(Path(path), engine="h5netcdf")
+    require_format(tree, path)
+    if "about" in tree.attrs:
+        raise InputError(f"{path} holds a study's trials. Read it with load_study.")
+    return Result(tree)
+
+
+def require_format(tree: xr.DataTree, path: PathLike) -> None:
     if "format_version" not in tree.attrs:
         raise InputError(f"{path} is not a gwodds result.")
     if tree.attrs["format_version"] > FORMAT_VERSION:
         raise InputError(f"{path} was written by a later gwodds. Upgrade to read it.")
-    return Result(tree)

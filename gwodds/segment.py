@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,9 +67,7 @@ def cut_segment(
     def when(run: range) -> str:
         return gps_range(strain.start + run.start / rate, strain.start + run.stop / rate)
 
-    gaps = _runs(~np.isfinite(values), near.start)
-    repeats = _runs(values[1:] == values[:-1], near.start, shortest=_SHORTEST_DROPOUT - 1)
-    dropouts = [range(run.start, run.stop + 1) for run in repeats]
+    gaps, dropouts = _faults(values, near.start)
     if may_be_noise_free and _is_lone_waveform(strain, samples, dropouts):
         dropouts = []
     faults = [(run, "NaN, infinite or missing") for run in gaps] + [
@@ -91,6 +90,20 @@ def cut_segment(
     if len(faults) > 3:
         notes.append(f"{len(faults) - 3} more gaps were left out.")
     return Segment(strain, samples, tuple(_runs(usable, near.start)), tuple(notes))
+
+
+def sound_runs(strain: Strain) -> list[range]:
+    """The unbroken runs of samples between a strain's gaps and dropouts."""
+    usable = np.ones(len(strain.values), bool)
+    for run in chain(*_faults(strain.values, 0)):
+        usable[run.start : run.stop] = False
+    return _runs(usable, 0)
+
+
+def _faults(values: NDArray[np.float64], offset: int) -> tuple[list[range], list[range]]:
+    """The runs that are missing, and those that are stuck at one value."""
+    repeats = _runs(values[1:] == values[:-1], offset, shortest=_SHORTEST_DROPOUT - 1)
+    return _runs(~np.isfinite(values), offset), [range(run.start, run.stop + 1) for run in repeats]
 
 
 def _is_lone_waveform(strain: Strain, samples: range, dropouts: list[range]) -> bool:

@@ -10,6 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 from gwodds.cli.analyze import analyze
 from gwodds.cli.demo import demo
 from gwodds.cli.simulate import simulate
+from gwodds.cli.study import study
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -19,7 +20,7 @@ app = App(
     default_parameter=Parameter(negative_iterable=(), negative_none=(), json_list=False),
     result_action="return_value",
 )
-for command in (demo, analyze, simulate):
+for command in (demo, analyze, simulate, study):
     app.command(command)
 
 

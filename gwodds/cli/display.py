@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from gwodds.analysis import Analysis
     from gwodds.inference.result import Interval
+    from gwodds.studies.result import StudyResult
 
 _SECONDS_BETWEEN_LINES = 5.0
 _MOST_PARAMETERS = 16
@@ -88,6 +89,17 @@ def show_analysis(analysis: "Analysis", out: Path) -> None:
             *([f"nested sampling ran because {result.reason}."] * slow),
         ]
         notes += [f"{name}: {remark}" for remark in remarks]
+    _show(lines, notes, out)
+
+
+def show_study(result: "StudyResult", out: Path) -> None:
+    from gwodds.studies.summary import cautions
+
+    notes = dict.fromkeys([*cautions(result), *result.about["notes"]])
+    _show([repr(result).removeprefix("StudyResult ")], list(notes), out)
+
+
+def _show(lines: list[str], notes: list[str], out: Path) -> None:
     lines += ["", *(f"Note: {note}" for note in notes)] if notes else []
     report = out / "report.html"
     print("\n".join([*lines, "", f"Written: {report if report.exists() else out / 'summary.json'}"]))

@@ -1,16 +1,15 @@
 """Detectors, strain files and spectra as they are typed on the command line."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from gwodds.io import parse_time, read_spectrum, read_strain
+from gwodds.detector_text import find_spectrum, site_in_degrees
+from gwodds.io import parse_time, read_strain
 from gwodds.models.detectors import Detector, find_detectors
 from gwodds.models.errors import InputError
-from gwodds.models.network import as_spectrum
-from gwodds.models.spectra import SPECTRUM_NAMES, Spectrum
+from gwodds.models.spectra import Spectrum
 from gwodds.results import checksum
 from gwodds.strain import Strain
 
@@ -94,10 +93,8 @@ class Inputs:
             for name, text in by_detector(f"--{kind}", texts, names, str).items():
                 if name in spectra:
                     raise InputError(f"{name} is given both --psd and --asd. Give one.")
-                if text.lower() in SPECTRUM_NAMES and not Path(text).exists():
-                    spectra[name] = as_spectrum(None if text.lower() == "design" else text, name)
-                else:
-                    spectra[name] = read_spectrum(path := Path(text).expanduser(), name, kind=kind)
+                spectra[name], path = find_spectrum(text, name, kind)
+                if path:
                     self._record(f"{name} {kind.upper()}", str(path))
         return spectra
 
@@ -110,7 +107,4 @@ def _site(text: str) -> Detector:
     values = numbers.split(",")
     if name is None or len(values) != 4:
         raise InputError("write it as NAME=LATITUDE,LONGITUDE,X_AZIMUTH,Y_AZIMUTH, in degrees.")
-    latitude, longitude, x_azimuth, y_azimuth = (math.radians(float(value)) for value in values)
-    if not abs(latitude) <= math.pi / 2:
-        raise InputError(f"the latitude of {name} must lie between -90 and 90 degrees.")
-    return Detector(name, latitude=latitude, longitude=longitude, x_azimuth=x_azimuth, y_azimuth=y_azimuth)
+    return site_in_degrees(name, *map(float, values))

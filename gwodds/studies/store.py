@@ -1,0 +1,197 @@
+"""A study's folder. Trials are saved in whole chunks as they come, and joined into trials.nc at the end."""
+
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import h5netcdf
+import h5py
+import numpy as np
+import xarray as xr
+from filelock import FileLock, Timeout
+from numpy.typing import NDArray
+
+from gwodds.io.files import PathLike, reading
+from gwodds.models.errors import InputError
+from gwodds.output import REPORT, SUMMARY, OutputFolder, make_folder, require_free, require_writable, writing
+from gwodds.results import FORMAT_VERSION, require_format, versions
+from gwodds.studies.result import StudyResult
+
+TRIALS, CHUNKS = "trials.nc", "trials.chunks"
+_FORM = "a study's trials"
+_COPIED_ROWS = 2**14
+_LARGEST_LOADED = 2**27  # bytes
+
+type Columns = dict[str, NDArray[Any]]  # by path, such as signal/statistics/energy; each is [trial, ...]
+
+
+class _Piece(NamedTuple):
+    """A chunk, or the trials.nc of a smaller run."""
+
+    path: Path
+    trials: range
+    fingerprint: str
+    cpu_seconds: float  # of every run up to its last trial
+
+
+class StudyFolder(OutputFolder):
+    """Checks at once that a study can be written, and writes nothing until it is `claimed`."""
+
+    def __init__(self, path: Path, *, overwrite: bool = False, resume: bool = False) -> None:
+        super().__init__(path, overwrite=overwrite, resume=resume)
+        self._trials, self._chunks, self._fingerprint = path / TRIALS, path / CHUNKS, ""
+        self._require_room()
+        require_writable(path)
+
+    def _require_room(self) -> None:
+        if self.replacing or (self.resume and (self._trials.exists() or self._chunks.exists())):
+            return
+        if self._trials.exists() or self._chunks.exists():
+            raise InputError(
+                f"{self.path} already holds a study's trials. Ask to resume (--resume) or to overwrite "
+                "(--overwrite), or choose another place."
+            )
+        require_free(self.path / name for name in (SUMMARY, REPORT))
+
+    @contextmanager
+    def claimed(self, fingerprint: str, opening: Columns, total: int) -> Iterator[tuple[int, float]]:
+        """Keep other runs out, and yield how many trials are here and their CPU seconds.
+
+        `opening` is the study's first batch, which the saved one must match.
+        """
+        make_folder(self.path)
+        try:
+            lock = FileLock(self.path / ".lock").acquire(timeout=0)
+        except Timeout:
+            raise InputError(f"Another study is running in {self.path}. Wait for it, or stop it.") from None
+        with lock:
+            self._require_room()  # again, since another run may have finished meanwhile
+            self._fingerprint = fingerprint
+            if self.replacing:
+                self._remove(SUMMARY, REPORT, TRIALS, CHUNKS)
+            pieces = self._pieces()
+            if any(piece.fingerprint != fingerprint or not _agrees(piece, opening) for piece in pieces):
+                raise InputError(
+                    f"{self.path} holds trials made with another seed, population, network, noise, statistic "
+                    "or version, so it cannot be resumed. Choose another folder, or overwrite (--overwrite)."
+                )
+            done = 0
+            for piece in sorted(pieces, key=lambda piece: piece.trials.start):
+                done = max(done, piece.trials.stop) if piece.trials.start <= done else done
+            if (most := pieces[-1].trials.stop if pieces else 0) > total:
+                raise InputError(
+                    f"{self.path} already holds {most} trials, more than the {total} asked for. Ask for "
+                    f"{most} or more (--trials), or choose another folder."
+                )
+            yield done, pieces[-1].cpu_seconds if pieces else 0.0
+
+    def keep(self, trials: range, batches: Sequence[Columns], cpu_seconds: float) -> None:
+        make_folder(self._chunks)
+        path = self._chunks / f"{trials.start:09d}-{trials.stop:09d}.h5"
+        with writing(path, overwrite=True) as draft, h5py.File(draft, "w") as file:
+            file.attrs.update(self._record(trials, cpu_seconds))
+            for name in batches[0]:
+                file[name] = np.concatenate([_storable(batch[name]) for batch in batches])
+
+    def finish(self, names: Sequence[str], total: int, about: dict[str, Any]) -> None:
+        """Join the pieces' columns of these `names`, a few rows at a time."""
+        pieces = self._pieces()
+        seconds = pieces[-1].cpu_seconds
+        attributes = self._record(range(total), seconds) | {
+            "about": json.dumps(about | {"cpu_seconds": seconds}),
+            "versions": json.dumps(versions()),
+            "format_version": FORMAT_VERSION,
+        }
+        make_folder(self._chunks)
+        with writing(whole := self._chunks / TRIALS, overwrite=True) as draft:
+            with _opened(pieces[0].path) as example:
+                _lay_out(draft, {name: example[name] for name in names}, total, attributes)
+            with h5py.File(draft, "r+") as file:
+                for piece in pieces:
+                    for name, first, rows in _slices(piece, names):
+                        file[name][first : first + len(rows)] = rows
+        self._remove(SUMMARY, REPORT)  # they tell of fewer trials, or other questions
+        whole.replace(self._trials)
+        self._remove(CHUNKS)
+
+    def _record(self, trials: range, cpu_seconds: float) -> dict[str, Any]:
+        span = np.array([trials.start, trials.stop])
+        return {"span": span, "fingerprint": self._fingerprint, "cpu_seconds": cpu_seconds}
+
+    def _pieces(self) -> list[_Piece]:
+        """By their last trial. Where two overlap, the later has the whole batch."""
+        pieces = []
+        for path in [*self.path.glob(TRIALS), *self._chunks.glob("*.h5")]:
+            with _opened(path) as file:
+                span, seconds = range(*file.attrs["span"]), float(file.attrs["cpu_seconds"])
+                pieces.append(_Piece(path, span, str(file.attrs["fingerprint"]), seconds))
+        return sorted(pieces, key=lambda piece: piece.trials.stop)
+
+    def _remove(self, *names: str) -> None:
+        for path in (self.path / name for name in names):
+            if path == self._chunks and path.exists():
+                shutil.rmtree(path)
+            path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[h5py.File]:
+    with reading(path, _FORM), h5py.File(path) as file:
+        yield file
+
+
+def _slices(piece: _Piece, names: Sequence[str]) -> Iterator[tuple[str, int, NDArray[Any]]]:
+    with _opened(piece.path) as file:
+        for name in names:
+            for first in range(0, len(piece.trials), _COPIED_ROWS):
+                yield name, piece.trials.start + first, file[name][first : first + _COPIED_ROWS]
+
+
+def _agrees(piece: _Piece, opening: Columns) -> bool:
+    """Whether the piece has the same first trials, if it has any. This notices what no fingerprint can."""
+    if piece.trials.start:
+        return True
+    with _opened(piece.path) as file:
+        for name, fresh in opening.items():
+            rows = min(len(fresh), len(piece.trials))
+            if name not in file or not np.allclose(file[name][:rows], _storable(fresh[:rows]), 1e-6, 0, True):
+                return False
+    return True
+
+
+def _storable(values: NDArray[Any]) -> NDArray[Any]:
+    """netCDF has no complex numbers, which become a last axis of two, and no booleans."""
+    if np.iscomplexobj(values):
+        return np.stack([values.real, values.imag], axis=-1)
+    return values.astype(np.int8) if values.dtype == bool else values
+
+
+def _lay_out(path: Path, examples: dict[str, Any], total: int, attributes: dict[str, Any]) -> None:
+    """Make an empty netCDF file. It is filled through h5py, which is many times faster."""
+    with h5netcdf.File(path, "w") as file:
+        file.attrs.update(attributes)
+        for parent in dict.fromkeys(column.rpartition("/")[0] for column in examples):
+            file.create_group(parent).dimensions["trial"] = total
+        for column, example in examples.items():
+            parent, _, name = column.rpartition("/")
+            axes = {f"{name}_dim_{axis}": size for axis, size in enumerate(example.shape[1:])}
+            file[parent].dimensions.update(axes)
+            file[parent].create_variable(name, ("trial", *axes), example.dtype)
+
+
+def load_study(folder: PathLike, *, in_memory: bool = False) -> StudyResult:
+    """The finished study in a folder, or in its trials.nc.
+
+    A large file stays open and is read as it is needed, unless it is asked for `in_memory`.
+    """
+    path = Path(folder) / TRIALS if Path(folder).is_dir() else Path(folder)
+    if not path.exists() and path.with_name(CHUNKS).exists():
+        raise InputError(f"The study in {folder} is not finished. Resume it (--resume).")
+    with reading(path, _FORM):
+        read = xr.load_datatree if in_memory or path.stat().st_size < _LARGEST_LOADED else xr.open_datatree
+        tree = read(path, engine="h5netcdf")
+    require_format(tree, path)
+    return StudyResult(tree)
