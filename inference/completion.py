@@ -8,9 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from scipy.special import ndtr
 
 from gwodds.inference import conditionals
 from gwodds.inference.filtering import Quadratic
+from gwodds.inference.gaussian import allow_for_gaussian, draw_gaussian
 from gwodds.inference.program import Program
 from gwodds.inference.roles import Roles
 from gwodds.models.network import Network
@@ -43,9 +45,35 @@ class Completion:
         )
 
     def draw(self, unit: Unit, form: Quadratic, row: Array) -> tuple[Unit, Array]:
-        """Draw the terms in turn, each given the earlier ones and allowing for the later ones."""
+        """Draw the conditional sites, and give the log density. Gaussian ones come last, all together."""
+        columns = [column for roles in self.roles for column in roles.gaussian]
+        others = [index for index, roles in enumerate(self.roles) if not roles.gaussian]
+        if not columns:
+            return self._draw_in_turn(unit, others, form, row)
+        unit = moved(unit, dict.fromkeys(columns, 0.5))  # where their terms vanish
+        responses, log_density = self.gaussian_responses(unit), jnp.zeros(())
+        if others:
+            unit, log_density = self._draw_in_turn(unit, others, allow_for_gaussian(form, responses), row)
+            form = form.less(self.coefficients(unit))
+        drawn, density = draw_gaussian(row[-len(columns) :], form, responses)
+        return moved(unit, dict(zip(columns, drawn, strict=True))), log_density + density
+
+    def gaussian_responses(self, unit: Unit, only: int | None = None) -> Array:
+        """The coefficients that each Gaussian amplitude makes when it is 1, [amplitude, coefficient]."""
+
+        def of_term(index: int, columns: tuple[int, ...]) -> Array:
+            return jax.vmap(
+                lambda row: self.coefficients(moved(unit, dict(zip(columns, row, strict=True))), index)
+            )(ndtr(np.eye(len(columns))))
+
+        return jnp.concatenate(
+            [of_term(i, r.gaussian) for i, r in enumerate(self.roles) if r.gaussian and only in (None, i)]
+        )
+
+    def _draw_in_turn(self, unit: Unit, terms: list[int], form: Quadratic, row: Array) -> tuple[Unit, Array]:
+        """Draw each of `terms` given the earlier ones, and allowing for the later ones."""
         variates, log_density = iter(row), jnp.zeros(())
-        order = sorted(range(len(self.roles)), key=lambda index: bool(self.roles[index].conditional))
+        order = sorted(terms, key=lambda index: bool(self.roles[index].conditional))
         responses = [self.responses_of(unit, index) for index in order]
         residual = form
         for step, index in enumerate(order):
@@ -56,7 +84,7 @@ class Completion:
             unit, term_density = self._draw_term(unit, index, marginal, responses[step], variates)
             log_density += term_density
             if step + 1 < len(order):
-                residual = Quadratic(residual.overlap - form.apply(self.coefficients(unit, index)), form.gram)
+                residual = residual.less(self.coefficients(unit, index))
         return unit, log_density
 
     def responses_of(self, unit: Unit, index: int) -> list[Array]:
@@ -69,6 +97,8 @@ class Completion:
             )
             return list(each(np.array(coordinates)))
 
+        if roles.gaussian:
+            return list(self.gaussian_responses(unit, index))
         if roles.polarization:
             start, quarter = at(roles.polarization.angle, 0, 0.5 / roles.polarization.turns)
             return [start - 1j * quarter, start + 1j * quarter]

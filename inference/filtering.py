@@ -28,6 +28,10 @@ class Quadratic(NamedTuple):
     def apply(self, coefficient: Array) -> Array:
         return jnp.sum(self.gram * coefficient, axis=-1)
 
+    def less(self, coefficient: Array) -> "Quadratic":
+        """The form for the data with this signal taken out."""
+        return Quadratic(self.overlap - self.apply(coefficient), self.gram)
+
     def snr_squared(self, coefficient: Array) -> Array:
         return jnp.sum(coefficient.conj() * self.apply(coefficient)).real
 

@@ -1,7 +1,7 @@
 """Find out, by probing the model, which sites act as a term's amplitude, phase, polarisation, time and sky.
 
 Roles shape proposals and coordinates only. Weights always come from the model, so a role that is missed
-costs speed, and none can bias a result.
+costs speed, and none can bias a result. The exception is the Gaussian role, on which sums also rely.
 """
 
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
 
 from gwodds.inference.branches import Block
 from gwodds.inference.chart import direction
@@ -67,10 +68,13 @@ class Roles:
     linear_angle: int | None  # with no phase: the coefficients are ``a cos(2 pi unit) + b sin(2 pi unit)``
     time: int | None  # moves every arrival alike
     sky: tuple[int, int] | None  # isotropic longitude and latitude
+    gaussian: tuple[int, ...] = ()  # the coefficients are linear in the probits of these columns
 
     @property
     def conditional(self) -> tuple[int, ...]:
         """The columns that are drawn given all the others."""
+        if self.gaussian:  # the amplitude then sets their variance, and is sampled
+            return self.gaussian
         columns = [role.column for role in (self.amplitude, self.phase) if role]
         if self.polarization:
             columns += [self.polarization.angle, self.polarization.ellipticity]
@@ -79,7 +83,7 @@ class Roles:
     @property
     def variates(self) -> int:
         """How many uniform variates those draws take: angles take two each."""
-        return 2 * len(self.conditional) - bool(self.amplitude) - bool(self.phase)
+        return len(self.gaussian) or 2 * len(self.conditional) - bool(self.amplitude) - bool(self.phase)
 
 
 def find_roles(
@@ -96,18 +100,17 @@ def find_roles(
         taken = term.basis.union(
             term.present, *(t.basis | t.coefficient | t.arrival | t.present for t in others)
         )
-        own = {
-            site.columns.start: name
-            for name, site in program.sites.items()
-            if not (site.shape or site.discrete or name in taken)
-        }
+        free = {name: site for name, site in program.sites.items() if not (site.discrete or name in taken)}
+        own = {site.columns.start: name for name, site in free.items() if not site.shape}
         timing = [column for column, name in own.items() if name in term.arrival]
         shaping = {column: name for column, name in own.items() if name in term.coefficient - term.arrival}
         probe = _Probe(program, network, index, base)
 
+        gaussian = probe.gaussian([name for name in free if name in term.coefficient - term.arrival])
         amplitude = _first(probe.amplitude(column, name) for column, name in shaping.items())
-        phase = _first(probe.phase(column) for column in shaping)
-        rest = [column for column in shaping if column not in [r.column for r in (amplitude, phase) if r]]
+        turning = [] if gaussian else list(shaping)
+        phase = _first(probe.phase(column) for column in turning)
+        rest = [column for column in turning if column not in [r.column for r in (amplitude, phase) if r]]
         pairs = permutations(rest, 2) if phase and len(rest) <= 4 else ()
         time = _first(column for column in timing if probe.moves_all_arrivals(column))
         angles = [column for column in timing if column != time]
@@ -121,6 +124,7 @@ def find_roles(
                 linear_angle=_first(c for c in rest if not phase and probe.rotates(c, 2)),
                 time=time,
                 sky=_first(pair for pair in permutations(angles[:4], 2) if probe.is_isotropic_sky(*pair)),
+                gaussian=gaussian,
             )
         )
     return tuple(found)
@@ -157,6 +161,28 @@ class _Probe:
     def coefficients(self, moved: dict[int, Any], base: Any = None) -> NDArray[np.complex128]:
         coefficient: NDArray[np.complex128] = self.describe(moved, base).terms[self.term].coefficient
         return coefficient.reshape(len(coefficient), -1)
+
+    def gaussian(self, names: list[str]) -> tuple[int, ...]:
+        """The columns of all these sites that are normal, or of the largest, if they act linearly."""
+        values = self.describe({}).values
+
+        def is_normal(name: str) -> bool:
+            halved = {
+                column: ndtr(ndtri(self.base[:, column]) / 2) for column in self.program.columns([name])
+            }
+            return _close(2 * np.ravel(self.describe(halved).values[name]), np.ravel(values[name]))
+
+        def is_linear(columns: tuple[int, ...]) -> bool:
+            one, other = 1.3 * np.random.default_rng(0).normal(size=(2, len(columns), _PROBES))
+            first, second, mixed = (
+                self.coefficients(dict(zip(columns, ndtr(z), strict=True)))
+                for z in (one, other, one / 3 - other)
+            )
+            return _close(mixed, first / 3 - second)
+
+        normal = [self.program.columns([name]) for name in names if is_normal(name)]
+        candidates = [sum(normal, ()), max(normal, key=len)] if normal else []
+        return next(filter(is_linear, candidates), ())
 
     def amplitude(self, column: int, name: str) -> Amplitude | None:
         if name not in self.program.provenance.cdf:
