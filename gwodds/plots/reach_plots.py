@@ -74,7 +74,7 @@ def volumes(
     ratios = [format_measured(row.ratio, row.ratio_error) for row in table.itertuples()]
     beside = axes.secondary_yaxis("right")
     beside.set_yticks(range(len(table)), ratios, fontsize="small")
-    beside.set_ylabel("Ratio")
+    axes.text(1.02, 1.02, "Ratio", transform=axes.transAxes, fontsize="small")
     beside.tick_params(right=False)
     axes.set(xlabel="Sensitive volume [Mpc³]", ylim=(len(table) - 0.5, -0.5))
     axes.ticklabel_format(axis="x", scilimits=(-2, 4), useMathText=True)

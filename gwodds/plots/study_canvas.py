@@ -16,7 +16,7 @@ BAND = {"alpha": 0.18, "linewidth": 0}
 
 
 def styles_of(study: "StudyResult", statistics: Sequence[str] | None = None) -> dict[str, dict[str, Any]]:
-    """The line style of each chosen statistic. The reference is black, and beneath any curve that equals it."""
+    """The line style of each chosen statistic. The reference is black, and wider than the rest."""
     styles: dict[str, dict[str, Any]] = {study.reference: {"color": "black", "linewidth": 2.0}}
     for name, (colour, dash) in zip(study.statistics[1:], series_styles(), strict=False):
         styles[name] = {"color": colour, "linestyle": dash, "linewidth": 1.3}

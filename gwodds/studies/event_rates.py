@@ -90,7 +90,7 @@ def rate_table(tables: dict[str, pd.DataFrame], questions: Questions) -> pd.Data
 
 
 def strictest_rate(rates: pd.DataFrame, **wanted: str | None) -> dict[str, Any]:
-    """Of the rows with the wanted values, that with the fewest false alarms; by volume if there is a choice."""
+    """Of the rows with the wanted values, that with the fewest false alarms, and by volume if it can."""
     for column, value in wanted.items():
         known, rates = rates[column].unique(), rates if value is None else rates[rates[column] == value]
         if rates.empty:
@@ -123,5 +123,5 @@ def _limits(row: dict[str, Any], trials: int | None, questions: Questions) -> di
     try:
         quantiles = posterior_of(row, questions).quantiles(list(_QUANTILES.values()))
     except InputError:
-        return {"note": f"no limit: a count of {count} is far below this threshold's background"}
+        return {"note": f"no limit: a count of {count} is far below the false alarms expected"}
     return dict(zip(_QUANTILES, quantiles, strict=True))

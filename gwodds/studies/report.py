@@ -28,11 +28,12 @@ def study_report(result: StudyResult) -> str:
             "Rates": list(_rates(result)),
             "Checks": list(tables.checks(result)),
         }
+    error = result.bayes_factor_error
     inputs = {
         "Signal": about["signal"],
         "Noise": about["noise"],
         "Time that a trial covers": f"{about['trial_duration']:g} s",
-        "Error of ln B": f"{result.bayes_factor_error:.2g} rms, where ln B is under 20",
+        "Error of ln B": f"{error:.2g} rms, where ln B is under 20" if error else None,
         "Seed": about["seed"],
         **(about.get("settings") or {}),
     }
@@ -72,7 +73,7 @@ def _sensitivity(result: StudyResult) -> Parts:
         yield _picture(
             plots.volumes(result),
             "Sensitive volume",
-            f"Ratios are to {result.reference}, on the same trials, so they are better known than the volumes.",
+            f"Ratios are to {result.reference} on the same trials, so they are the better known.",
         )
     measured = set(efficiency.against[efficiency.question == question])
     for against, words in {"hrss": "amplitude", "luminosity_distance": "distance"}.items():

@@ -31,11 +31,10 @@ def ranking(result: StudyResult) -> Iterator[Table]:
         result.overall(table[table.question == question]).set_index("statistic")
         for table in (result.detection, result.volumes, result.amplitudes)
     )
-    bound = volumes.is_lower_bound.map({True: "≥ ", False: ""})
     columns = {
         "Detected": _cells(detection, "detection", "error"),
         "Volume ratio": _cells(volumes, "ratio", "ratio_error"),
-        "Range [Mpc]": bound + _cells(volumes, "range", "range_error"),
+        "Range [Mpc]": _cells(volumes, "range", "range_error"),
         "hrss50 [10⁻²² /√Hz]": _cells(amplitudes, "hrss50", "hrss50_error", 1e-22),
         "hrss90 [10⁻²² /√Hz]": _cells(amplitudes, "hrss90", "hrss90_error", 1e-22),
     }
@@ -52,16 +51,19 @@ def members(result: StudyResult) -> Iterator[Table]:
         ("Range [Mpc]", result.volumes, "range", "range_error", 1.0),
     ):
         parts = table[table.question == question].drop(result.overall(table).index, errors="ignore")
-        columns = _columns(parts, "statistic", "member", value, error, unit)
-        caption = f"For each member of the mixture, with false alarms at {question}."
-        yield from _table(title, "Member", columns, parts.member.unique(), caption)
+        across, down = sorted(("member", "statistic"), key=lambda column: parts[column].nunique())
+        columns = _columns(parts, across, down, value, error, unit)
+        caption = f"With false alarms at {question}."
+        yield from _table(f"{title}, by member", down.capitalize(), columns, parts[down].unique(), caption)
 
 
 def thresholds(result: StudyResult) -> Iterator[Table]:
     tails = result.tails.set_index("statistic")
     columns = _columns(result.thresholds, "question", "statistic", "threshold", "error")
+    missed = ", ".join(question for question, cells in columns.items() if cells.empty)
     columns["Measured down to p ="] = tails.deepest.map(format_odds)
     caption = f"{_ERRORS} A Bayes factor's threshold is on ln B."
+    caption += f" No statistic is measured at {missed}." if missed else ""
     yield from _table("Threshold", "Statistic", columns, result.statistics, caption)
     columns = _columns(result.overall(result.detection), "question", "statistic", "detection", "error")
     caption = "Errors include those of the thresholds."
@@ -97,7 +99,8 @@ def rates(result: StudyResult) -> Iterator[Table]:
                 f" The count is {count} in {result.questions.observing_years:g} yr: read the row of the "
                 "threshold that it passed."
             )
-        caption += "".join(f" At {question}, {note}." for question, note in own.note.items() if note)
+        for note, noted in own[own.note != ""].groupby("note", sort=False):
+            caption += f" At {', '.join(noted.index)}: {note}."
         yield from _table(f"Events {unit}", "False alarms at", columns, own.index, caption)
 
 
@@ -114,6 +117,8 @@ def checks(result: StudyResult) -> Iterator[Table]:
 def _cells(table: pd.DataFrame, value: str, error: str, unit: float = 1.0) -> pd.Series:
     table = table.dropna(subset=value)
     texts = [format_measured(*pair) for pair in zip(table[value] / unit, table[error] / unit, strict=True)]
+    if value == "range":
+        texts = ["≥ " * bound + text for bound, text in zip(table.is_lower_bound, texts, strict=True)]
     return pd.Series(texts, table.index, dtype=object)
 
 

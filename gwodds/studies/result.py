@@ -147,7 +147,7 @@ class StudyResult:
     def rate(
         self, statistic: str | None = None, question: str | None = None, basis: str | None = None
     ) -> dict[str, Any]:
-        """A row of `rates` that has a posterior: by default the Bayes factor's, at its strictest threshold."""
+        """A row of `rates` that has a posterior: by default the Bayes factor's strictest."""
         if self.questions.observed_count is None:
             raise InputError("A rate's posterior needs the questions observed_count and observing_years.")
         return strictest_rate(

@@ -41,11 +41,12 @@ def trial_counts(result: "StudyResult") -> str:
 
 def main_question(result: "StudyResult") -> str | None:
     depths = result.questions.false_alarms(result.about["trial_duration"])
-    for table, column in ((result.volumes, "volume"), (result.detection, "detection")):
-        counts = result.overall(table).dropna(subset=column).question.value_counts()
-        if len(counts):
-            return str(min(counts.index[counts == counts.max()], key=depths.__getitem__))
-    return None
+    measured = result.overall(result.detection).dropna(subset="detection")
+    volumes = result.overall(result.volumes).dropna(subset="volume")
+    if len(with_volume := volumes.question[volumes.statistic == result.reference]):
+        measured = measured[measured.question.isin(with_volume)]
+    counts = measured.question.value_counts()
+    return min(counts.index[counts == counts.max()], key=depths.__getitem__, default=None)
 
 
 def cautions(result: "StudyResult") -> list[str]:
@@ -54,6 +55,11 @@ def cautions(result: "StudyResult") -> list[str]:
         notes.append(f"{name} fails the check {check}, so its false alarms are plain counts.")
     if result.is_refuted:
         notes.append("No trial is weighted by this Bayes factor, so all tails end where the noise trials do.")
+    if result.main_question is None and len(result.thresholds):
+        notes.append(
+            "There are too few trials to set any threshold that was asked for: false-alarm probabilities are "
+            f"measured down to {result.tails.deepest.min():.2g}."
+        )
     if not result.bayes_factor_error <= _MOST_ERROR:
         notes.append(
             f"ln B has a sampling error of {result.bayes_factor_error:.2g} rms, so it detects less than the "
@@ -94,14 +100,16 @@ def _finding(result: "StudyResult") -> str:
         first = f"At some thresholds {_listed(verdict.above)} beat {reference} ({bands}, {depth})."
     else:
         first = f"No statistic beats {reference} ({bands}, {depth})."
-    return (
-        f"{first} At some threshold it beats {len(verdict.below)} of the {others} other{'s' * (others > 1)}."
-    )
+    if not verdict.below:
+        return f"{first} Nor do these trials show that it beats any."
+    return f"{first} It beats {len(verdict.below)} of the {others} other{'s' * (others > 1)}."
 
 
 def _margin(result: "StudyResult") -> str:
     """The reference against the best of the rest."""
-    question = result.main_question
+    question, thresholds = result.main_question, result.thresholds
+    is_partial = thresholds.threshold[thresholds.question == question].isna().any()
+    rest = "the best of the rest" + " that are measured there" * bool(is_partial)
 
     def rivals(table: pd.DataFrame, column: str) -> list[dict[str, Any]]:
         chosen = result.overall(table[(table.question == question) & (table.statistic != result.reference)])
@@ -109,13 +117,13 @@ def _margin(result: "StudyResult") -> str:
 
     for best in rivals(result.volumes, "ratio"):
         return (
-            f"With false alarms at {question}, the best of the rest, {best['statistic']}, reaches "
+            f"With false alarms at {question}, {rest}, {best['statistic']}, reaches "
             f"{100 * best['ratio']:.1f} ± {100 * best['ratio_error']:.1f}% of its sensitive volume."
         )
     for best in rivals(result.detection, "difference"):
         return (
             f"With false alarms at {question}, it detects {best['detection'] - best['difference']:.1%} of "
-            f"the signals, and the best of the rest, {best['statistic']}, {best['detection']:.1%} (the gap "
+            f"the signals, and {rest}, {best['statistic']}, {best['detection']:.1%} (the gap "
             f"is known to {100 * best['difference_error']:.2g} points)."
         )
     return ""

@@ -38,7 +38,7 @@ class Resampled(NamedTuple):
 
 
 def blocks_of(sizes: Sequence[int]) -> Indices:
-    """Each pooled trial's block. Trial i of every group is in the same one, in case they share their noise."""
+    """Each pooled trial's block. Trial i of every group is in the same one: they may share their noise."""
     return np.concatenate([np.arange(size) % BLOCKS for size in sizes])
 
 

@@ -63,7 +63,7 @@ def amplitude_at(level: float, bins: Bins, efficiency: Resampled) -> tuple[Float
 
     shares, steps = shares_below(efficiency.value)
     sampling = (shares_below(efficiency.replicates)[0] @ widths).std(axis=0)
-    # A curve that leaps from 0 to 1 between two amplitudes may cross anywhere; a gentle one is nearly straight.
+    # A curve that leaps from 0 to 1 between two amplitudes may cross anywhere between them.
     interpolation = ((shares > 0) & (shares < 1)) * steps**2 @ widths / np.sqrt(12)
     crosses = (efficiency.value[:, 0] < level) & (efficiency.value[:, -1] >= level)
     amplitude = np.where(crosses, np.exp(logs[0] + shares @ widths), np.nan)

@@ -88,7 +88,7 @@ def against_counts(tail: Tail) -> Comparison:
 
 
 def chi_square_tail(tail: Tail, degrees_of_freedom: float) -> Iterator[Comparison]:
-    """The energy's false-alarm probability at the chi-square law's own thresholds, as deep as it is trusted."""
+    """The energy's false-alarm probability at the chi-square law's thresholds, as deep as it is trusted."""
     for probability in 10.0 ** -np.arange(1, 13):
         estimate = tail.false_alarm(stats.chi2.isf(probability, degrees_of_freedom))
         measured, error = float(estimate.probability), float(estimate.error)
