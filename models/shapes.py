@@ -103,4 +103,6 @@ def sample_shape(
     rows = max(map(len, spectra))
     table = np.stack([np.pad(spectrum, ((0, rows - len(spectrum)), (0, 0))) for spectrum in spectra])
     index = numpyro.sample("waveform", dist.Categorical(probabilities)) if len(shapes) > 1 else jnp.int64(0)
-    return index, jnp.asarray(table)[index]
+    # A replaced prior may give any number, and indexing alone would take the nearest waveform in silence.
+    place = jnp.clip(jnp.asarray(index, int), 0, len(shapes) - 1)
+    return place, jnp.where(place == index, jnp.asarray(table)[place], jnp.nan)

@@ -91,9 +91,7 @@ def _distance(given: float | str | None, header: str, table: Table) -> float | N
             f"{table.source}: its header says {' and '.join(f'{value:g}' for value in stated)} Mpc. Give as "
             "`distance` the one at which the strain applies. To place the source, set luminosity_distance."
         )
-    if given is None and stated and np.nanmax(np.abs(table.values).min(axis=1)) <= LARGEST_STRAIN:
-        return stated[0]
-    return given
+    return stated[0] if given is None and stated else given
 
 
 def _megaparsecs(match: re.Match[str]) -> float:
