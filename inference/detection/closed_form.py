@@ -8,26 +8,28 @@ import threading
 from typing import Any
 
 import numpy as np
+from scipy.stats import qmc
 
 from gwodds.inference.branches import Block
 from gwodds.inference.completion import Completion
 from gwodds.inference.detection.closed_form_modes import Modes, ModeTable
 from gwodds.inference.detection.closed_form_priors import TermPrior
 from gwodds.inference.detection.closed_form_series import Band, Series
-from gwodds.inference.lattice import lattice
 from gwodds.inference.program import Program
 from gwodds.inference.roles import Roles
 from gwodds.inference.weights import Floats, log_mean_exp
 from gwodds.models.network import Network
 
 _PARTS = 8  # of the places so far; their scatter gives the error
-_FEWEST_PLACES, _MOST_PLACES = 256, 2**16
+_FEWEST_PLACES, _MOST_PLACES = 512, 2**16
+# A lattice at every power of two of points, whose continued fractions have no term over 7.
+_GENERATOR = 13893
 _TABLE_BYTES, _SERIES_BYTES = 2**28, 2**26
 _COLUMNS = 32  # in every matrix product, so that rounding does not depend on the batch
-_CHUNK = 256
-_TOLERANCE = 0.12
-_LOUD = 30.0  # above this ln B, the tolerance grows in proportion
-_ERROR_PER_SCATTER = 0.2
+_CHUNK = 512
+# The stated error that is aimed for, against |ln B|. Noise reaches 30 less than once in 10^13 trials.
+_TOLERANCE = np.array([15, 30, 60, 1e9]), np.array([0.17, 0.22, 2, 3e7])
+_ERROR_PER_SCATTER = [0.2, 0.6, 3.0], [0.15, 0.3, 0.55]  # against the scatter, measured on finer lattices
 _LEAST_ERROR, _LEAST_RELATIVE_ERROR = 0.01, 5e-4  # from the scale's nodes and from rounding arrival times
 
 
@@ -54,19 +56,22 @@ class ClosedForm:
         wanted = np.ones((len(overlaps), self._series.slices), bool)
         count = min(_FEWEST_PLACES, len(self._units))
         parts = self._log_means(overlaps, wanted, range(count), min(count, _PARTS)).reshape(*wanted.shape, -1)
+        scatter = _scatter(parts)
         while True:
-            values, scatter = log_mean_exp(parts), _scatter(parts)
+            values, errors = log_mean_exp(parts), scatter * np.interp(scatter, *_ERROR_PER_SCATTER)
             total = np.logaddexp.reduce(values, axis=1, keepdims=True)
-            tolerance = _TOLERANCE * np.maximum(np.abs(total) / _LOUD, 1)
+            tolerance = np.interp(np.abs(total), *_TOLERANCE)
             # A slice of time that is poorly resolved may hold much more than it seems to.
             possible_share = np.exp(np.minimum(values + scatter - total, 0))
-            wanted &= _ERROR_PER_SCATTER * scatter * np.sqrt(possible_share) > tolerance
+            wanted &= errors * np.sqrt(possible_share) > tolerance
             if count == len(self._units) or not wanted.any():
                 break
             merged = log_mean_exp(parts[wanted].reshape(-1, _PARTS // 2, 2))
             new = self._log_means(overlaps, wanted, range(count, 2 * count), _PARTS // 2)
             parts[wanted], count = np.hstack([merged, new]), 2 * count
-        error = _ERROR_PER_SCATTER * np.linalg.norm(np.exp(values - total) * scatter, axis=1)
+            # Eight parts can agree by luck, so the last scatter, which should have halved, counts too.
+            scatter[wanted] = np.maximum(_scatter(parts[wanted]), scatter[wanted] / 2.5)
+        error = np.linalg.norm(np.exp(values - total) * errors, axis=1)
         return total[:, 0], np.hypot(error, _LEAST_ERROR + _LEAST_RELATIVE_ERROR * np.abs(total[:, 0]))
 
     def _log_means(self, overlaps: Any, wanted: Any, places: range, parts: int) -> Floats:
@@ -77,18 +82,19 @@ class ClosedForm:
         rows = overlaps.reshape(-1, 2 * overlaps.shape[-1] // copies)
         sample = len(self._detectors) * copies  # rows
         starts = (trials * series.length + slices * series.stride) * sample
-        within = np.arange(copies)[:, None, None] + copies * np.arange(len(self._detectors))
+        within = copies * np.arange(len(self._detectors))
 
         size = min(len(places) // parts, _CHUNK)
         sums = np.empty((len(padded), _COLUMNS, len(places) // size))
         for index in range(sums.shape[-1]):
             chunk = places[index * size : (index + 1) * size]
             table, log_weights = self._table(chunk)
-            reads = np.tile(series.samples[chunk.start : chunk.stop] * sample, copies * _COLUMNS)
+            reads = np.tile(series.samples[chunk.start : chunk.stop] * sample, _COLUMNS)
+            reads = reads + np.arange(copies)[:, None, None]
             for columns, log_sums in zip(padded, sums, strict=True):
                 read = rows.take(reads + (starts[columns, None] + within).ravel(), axis=0)
                 log_sums[:, index] = table.log_sum(
-                    read.reshape(size, copies, _COLUMNS, -1), log_weights.take(slices[columns], axis=1)
+                    read.reshape(copies, size, _COLUMNS, -1), log_weights.take(slices[columns], axis=1)
                 )
         return log_mean_exp(sums.reshape(padded.size, parts, -1)[:count]) - np.log(size)
 
@@ -99,6 +105,13 @@ class ClosedForm:
                 table = self._modes.table(self._units[places], *self._scales)
                 self._tables[chunk] = table, self._series.log_time_weights(places).astype(np.float32)
             return self._tables[chunk]
+
+
+def _lattice(count: int, dimension: int) -> Floats:
+    """An extensible Korobov lattice. On the sky it needs half as many points as a Kronecker sequence."""
+    generators = [pow(_GENERATOR, axis, _MOST_PLACES) for axis in range(dimension)]
+    start = np.random.default_rng(0).random(dimension)
+    return np.asarray((start + qmc.Halton(1, scramble=False).random(count) * generators) % 1)
 
 
 def _scatter(parts: Floats) -> Floats:
@@ -130,7 +143,7 @@ def closed_form(
 
     def places(count: int) -> Floats:
         units = np.tile(centre, (count, 1))
-        units[:, placing] = lattice(np.random.default_rng(0), count, len(placing))
+        units[:, placing] = _lattice(count, len(placing))
         return units
 
     probes = places(_FEWEST_PLACES)

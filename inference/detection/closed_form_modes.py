@@ -62,24 +62,25 @@ class Modes:
         widened = 1 + variances[:, None] * powers[:, None]
         offsets = np.log(weights) - self.copies / 2 * np.log(widened).sum(axis=-1)
         terms = np.concatenate([variances[:, None] / (2 * widened), offsets[..., None]], axis=-1)
+        projections = np.pad(projections, ((0, 0), (0, 1), (0, 0)))
         return ModeTable(projections.astype(np.float32), terms.astype(np.float32))
 
 
 @dataclass(frozen=True, eq=False)
 class ModeTable:
-    projections: Any  # [place, mode, overlap]
+    projections: Any  # [place, mode, overlap], with a last mode of zeros
     terms: Any  # [place, scale, mode]: what multiplies each mode's energy; and last, what is added
 
     def log_sum(self, overlaps: Any, log_weights: Any) -> Any:
         """The log of B, weighted and summed over the places and scales, for each column.
 
-        `overlaps` are [place, copy, column, overlap], and `log_weights` [place, column].
+        `overlaps` are [copy, place, column, overlap], and `log_weights` [place, column].
         """
-        places, copies, columns, _ = overlaps.shape
-        projected = self.projections @ overlaps.reshape(places, copies * columns, -1).swapaxes(1, 2)
-        projected = projected.reshape(places, -1, copies, columns)
-        energies = np.ones((places, self.terms.shape[-1], columns), np.float32)
-        np.einsum("pmcw,pmcw->pmw", projected, projected, out=energies[:, :-1])
+        places, columns = log_weights.shape
+        energies = self.projections @ overlaps.swapaxes(2, 3)
+        energies *= energies
+        energies = energies.sum(axis=0)
+        energies[:, -1] = 1
         logs = np.empty((self.terms.shape[1], places, columns), np.float32)
         np.matmul(self.terms, energies, out=logs.swapaxes(0, 1))
         peaks = logs.max(axis=0)
