@@ -9,6 +9,7 @@ from gwodds.models.distributions import Choice, PowerLaw, Sine
 from gwodds.models.errors import InputError
 from gwodds.models.gaussian_process import gaussian_burst, gaussian_source, white_noise_burst
 from gwodds.models.glitches import bursty_noise, glitch
+from gwodds.models.implicit import implicit_burst, implicit_population
 from gwodds.models.injections import cosmic_string_cusp, injection_set
 from gwodds.models.network import Network, make_network
 from gwodds.models.noise import Model, gaussian_noise
@@ -29,7 +30,7 @@ MODELS: dict[str, Model] = {
     for model in (gaussian_noise, sine_gaussian, gaussian_pulse, ringdown, glitch, bursty_noise)
 } | {model.__name__: model for model in (gaussian_burst, white_noise_burst)}
 MODELS |= {model.__name__: model for model in (handful, physical_burst, galactic_burst, physical_waveforms)}
-MODELS |= {model.__name__: model for model in (cosmic_string_cusp, injection_set)}
+MODELS |= {model.__name__: model for model in (cosmic_string_cusp, injection_set, implicit_burst)}
 
 __all__ = [
     "MODELS",
@@ -61,6 +62,8 @@ __all__ = [
     "glitch",
     "handful",
     "hrss_at_1_mpc",
+    "implicit_burst",
+    "implicit_population",
     "injection_set",
     "make_network",
     "mixture",

@@ -1,6 +1,6 @@
 """A box's pixels as each detector sees them, through its own noise spectrum."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,8 @@ def whitened_pixels(box: Box, network: Network) -> Pixels:
             f"The box of {box.f_min:g} to {box.f_max:g} Hz for {box.duration:g} s does not fit in the data, "
             f"which hold {low:g} to {high:g} Hz for {network.duration:g} s. Shrink the box or widen the data."
         )
+    xp: Any = network.whitening.__array_namespace__()  # JAX's inside a model
     waves = box.waves(network.frequencies) * network.whitening[:, None]
-    left, values, right = np.linalg.svd(waves, full_matrices=False)
+    left, values, right = xp.linalg.svd(waves, full_matrices=False)
     heard = values > 1e-6 * values.max()  # a detector's band may leave out some of the pixels
-    return Pixels((left * heard[:, None]) @ right, np.einsum("dkj,dj->dk", left**2, values * heard))
+    return Pixels((left * heard[:, None]) @ right, xp.einsum("dkj,dj->dk", left**2, values * heard))

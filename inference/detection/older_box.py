@@ -1,5 +1,6 @@
 """The time-frequency box in which an energy detector finds the most of a population."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -66,7 +67,7 @@ def best_tiling(examples: Examples, sources: Sources, network: Network) -> Tilin
 
 
 def _time_span(sources: Sources) -> tuple[float, float]:
-    first, last = np.quantile(sources.times, [1e-4, 1 - 1e-4])
+    first, last = np.quantile(sources.times, [1e-4, 1 - 1e-4]).round(7) + 0.0
     return float(first), float(last)
 
 
@@ -90,7 +91,8 @@ def _bands(signals: Any, weights: Floats, network: Network) -> Iterator[Box]:
     lowest, highest = network.bins.start / network.duration, network.bins.stop / network.duration
     for duration in network.duration * 2 ** -np.arange(0, 24, 0.5):
         f_min, f_max = max(lowest, low - 1 / duration), min(highest, high + 1 / duration)
-        if 1 <= (count := round((f_max - f_min) * duration)) <= 2 * _PIXEL_COUNTS[-1]:
+        count = min(math.ceil((f_max - f_min) * duration), math.floor((highest - f_min) * duration))
+        if 1 <= count <= 2 * _PIXEL_COUNTS[-1]:
             yield Box(float(f_min), float(f_min + count / duration), float(duration))
 
 

@@ -24,10 +24,10 @@ _FAINT = 1e-3  # of a filter's peak
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """A tile is one of the boxes at one of the times. Each direction is a lag from that time in each detector.
+    """A tile is one of the boxes at one of the times. A direction is a lag from that time in each detector.
 
-    The times are at the Earth's centre if the tiles are few. Otherwise they are at the most sensitive detector,
-    where a burst has one time from whichever direction it comes.
+    The times are at the Earth's centre if the tiles are few. Otherwise they are at the most sensitive
+    detector, where a burst has one time from whichever direction it comes.
     """
 
     reaches: tuple[int, ...] = field(metadata={"static": True})  # each detector's longest lag, in time steps
@@ -37,7 +37,8 @@ class Grid:
     gain: Any
     clock: Any  # [time, bin]: phases that move each time to zero. The longest reach pads both ends
     times: Any  # [time], with no padding
-    lags: Any  # [bin from the start, lag]: phases that move each lag to zero
+    usable: Any  # [time]: whether the window allows it for any direction
+    lags: Any  # two thin factors of [bin from the start, lag]: phases that move each lag to zero
     start_lags: Any  # [box, lag]: the same for the start
     lag_indices: Any  # [detector, direction]
     patterns: Any  # [polarisation, detector, direction]
@@ -65,6 +66,8 @@ def make_grid(tiling: Tiling, sources: Sources, network: Network) -> Grid:
     step = window / count if few and count > 1 else step
     reaches = (0,) * len(shares) if count * len(tiling.boxes) <= SHORTLIST else _reaches(lags, step)
     times = (first + last) / 2 + step * (np.arange(count + 2 * max(reaches)) - max(reaches) - (count - 1) / 2)
+    inner = times[max(reaches) :][:count].astype(np.float32)
+    spans = np.add.outer([tiling.first - step / 2, tiling.last + step / 2], anchor).astype(np.float32)
 
     lag_step = 1 / (_LAGS_PER_CYCLE * tiling.band.f_max)
     lag_indices = np.round((lags - lags.min()) / lag_step).astype(np.int32)
@@ -82,12 +85,13 @@ def make_grid(tiling: Tiling, sources: Sources, network: Network) -> Grid:
         gains=(gains / gain).astype(np.float32),
         gain=gain,
         clock=phases(times, network.frequencies),
-        times=times[max(reaches) :][:count].astype(np.float32),
-        lags=phases(np.arange(filters.shape[-1]) / network.duration, lag_times),
+        times=inner,
+        usable=np.any((spans[0] <= inner[:, None]) & (inner[:, None] <= spans[1]), axis=1),
+        lags=_factors(phases(np.arange(filters.shape[-1]) / network.duration, lag_times)),
         start_lags=phases(network.frequencies[starts], lag_times),
         lag_indices=np.ascontiguousarray(lag_indices.T),
         patterns=_dominant(sources.patterns[chosen], shares).transpose(1, 2, 0).astype(np.float32, order="C"),
-        spans=np.add.outer([tiling.first - step / 2, tiling.last + step / 2], anchor).astype(np.float32),
+        spans=spans,
     )
 
 
@@ -123,6 +127,12 @@ def _dominant(patterns: Floats, shares: Floats) -> Floats:
     """Turn the polarisations so that single precision resolves the weaker one."""
     vectors = np.linalg.eigh(np.einsum("spd,d,sqd->spq", patterns, shares, patterns))[1]
     return np.asarray(vectors.mT[:, ::-1] @ patterns)
+
+
+def _factors(matrix: Any) -> tuple[Any, Any]:
+    left, values, right = np.linalg.svd(matrix, full_matrices=False)
+    kept = values > 1e-5 * values[0]
+    return left[:, kept] * values[kept], right[kept]
 
 
 def _cropped(filters: Floats) -> tuple[Any, Floats]:

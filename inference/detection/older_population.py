@@ -41,7 +41,11 @@ class Examples(NamedTuple):
 
 def draw_sources(program: Program, network: Network) -> Sources:
     rng = np.random.default_rng(0)
-    waves = tuple(index for index, term in enumerate(program.terms) if not term.instrumental)
+    waves = tuple(
+        index
+        for index, term in enumerate(program.terms)
+        if not term.instrumental and len(term.detectors) == len(network.names)
+    )
     if not waves:
         ra, dec = _whole_sky(rng)
         return _sources(network, ra, dec, rng.uniform(-network.window, network.window, _POOL))

@@ -59,10 +59,11 @@ def _shortlist(grid: Grid, data: Array) -> tuple[Any, Any]:
     for detector, reach in enumerate(grid.reaches):
         near = energy[:, detector, padding - reach : padding + shape[1] + reach]
         best.append(jax.lax.reduce_window(near, -np.inf, jax.lax.max, (1, 2 * reach + 1), (1, 1), "VALID"))
+    best = [jnp.where(grid.usable, energies, -1) for energies in best]
     total, loudest = jnp.sum(jnp.stack(best), axis=0).ravel(), jnp.max(jnp.stack(best), axis=0).ravel()
     # A few places go by the quieter detectors' energy, so that a glitch cannot take them all.
     top = jax.lax.top_k(total, SHORTLIST - 2)[1]
-    coincident = jax.lax.top_k((total - loudest).at[top].set(-1), 2)[1]
+    coincident = jax.lax.top_k((total - loudest).at[top].set(-np.inf), 2)[1]
     return jnp.divmod(jnp.concatenate([top, coincident]), shape[1])
 
 
@@ -76,7 +77,9 @@ def _filtered(grid: Grid, data: Array, boxes: Array) -> Array:
 def _series(grid: Grid, data: Array, boxes: Array, times: Array) -> Array:
     """Each pixel at each lag: [tile, pixel, detector, (real, imaginary), lag]."""
     moved = data * grid.clock[times + max(grid.reaches), None]
-    series = (_filtered(grid, moved, boxes) @ grid.lags) * grid.start_lags[boxes, None, None]
+    series = (_filtered(grid, moved, boxes) @ grid.lags[0] @ grid.lags[1]) * grid.start_lags[
+        boxes, None, None
+    ]
     return jnp.stack([series.real, series.imag], axis=3).swapaxes(1, 2)
 
 

@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtri
 
-from gwodds.inference.detection.older_grid import Grid
+from gwodds.inference.detection.older_grid import SHORTLIST, Grid
 from gwodds.inference.detection.older_population import Examples
 from gwodds.inference.detection.older_scan import Constants, scan
 from gwodds.inference.program import Program
 from gwodds.inference.weights import Floats
 from gwodds.models.network import Network
 
-_TRIALS = 384
+_TRIALS, _WORK = (256, 2048), 3e7  # as many trials as a few seconds allow
+_NOISE_DRAWS = 2**14
 _FALSE_ALARMS = np.geomspace(0.01, 0.1, 8)
 _AFFORDABLE = (
     0.01  # of the detections: a veto is as strict as this allows, for glitches that were not foreseen
@@ -33,10 +34,13 @@ def candidates(grid: Grid) -> Constants:
 def tune(grid: Grid, examples: Examples, noise: Program, network: Network) -> Constants:
     """The constants that detect the most of `examples` in `noise`."""
     rng = np.random.default_rng(2)
-    signals = np.resize(examples.whitened, (_TRIALS, *network.whitening.shape))
+    tiles = min(len(grid.starts) * len(grid.times), SHORTLIST)
+    work = tiles * grid.gains.shape[2] * grid.lag_indices.shape[1] + 8 * network.whitening.size
+    trials = int(np.clip(_WORK / work, *_TRIALS))
+    signals = np.resize(examples.whitened, (trials, *network.whitening.shape))
     tried = candidates(grid)
-    background = scan(grid, tried, _noise(noise, network, rng))
-    foreground = scan(grid, tried, signals + _noise(noise, network, rng))
+    background = scan(grid, tried, _noise(noise, network, trials, rng))
+    foreground = scan(grid, tried, signals + _noise(noise, network, trials, rng))
 
     def best(name: str, allowance: float) -> Floats:
         thresholds = np.quantile(background[name], 1 - _FALSE_ALARMS, axis=0)
@@ -48,13 +52,13 @@ def tune(grid: Grid, examples: Examples, noise: Program, network: Network) -> Co
     )
 
 
-def _noise(noise: Program, network: Network, rng: np.random.Generator) -> Any:
-    """Trials of the noise. Glitches, however rare, set the low false alarms, so they get a quarter or more."""
-    normal = rng.standard_normal((_TRIALS, *network.whitening.shape, 2)) @ [1, 1j] * (network.whitening > 0)
+def _noise(noise: Program, network: Network, trials: int, rng: np.random.Generator) -> Any:
+    """Trials of the noise. Glitches, however rare, set the low false alarms, so they get a quarter."""
+    normal = rng.standard_normal((trials, *network.whitening.shape, 2)) @ [1, 1j] * (network.whitening > 0)
     if not noise.terms:
         return normal
-    units = rng.random((32 * _TRIALS, noise.dimension))
+    units = rng.random((_NOISE_DRAWS, noise.dimension))
     glitching = np.any([term.present for term in noise.describe(units, network).terms], axis=0)
-    wanted = max(_TRIALS // 4 - glitching[:_TRIALS].sum(), 0)
-    extra = _TRIALS + np.flatnonzero(glitching[_TRIALS:])[:wanted]
-    return normal + noise.plain(units[np.r_[extra, : _TRIALS - len(extra)]], network).whitened
+    wanted = max(trials // 4 - glitching[:trials].sum(), 0)
+    extra = trials + np.flatnonzero(glitching[trials:])[:wanted]
+    return normal + noise.plain(units[np.r_[extra, : trials - len(extra)]], network).whitened
