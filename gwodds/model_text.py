@@ -176,7 +176,8 @@ def _prior(node: ast.expr, reference_time: float | None) -> Prior:
     own = {key: kind for key, kind in vars(models).items() if isinstance(kind, type(dist.Distribution))}
     families = {key: getattr(dist, key) for key in dist.__all__ if key[0].isupper()} | own
     if not callable(family := {key.lower(): kind for key, kind in families.items()}.get(name.lower())):
-        raise ValueError(f"{name} is not a NumPyro distribution, such as Uniform, LogUniform or Normal")
+        hint = f". {choices(name, families)}" if get_close_matches(name.title(), families, 1) else ""
+        raise ValueError(f"{name} is not a NumPyro distribution, such as Uniform, LogUniform or Normal{hint}")
     prior = family(*map(numbers, node.args), **{str(word.arg): numbers(word.value) for word in node.keywords})
     low, high = quantile(prior, jnp.array([0.001, 0.999]))
     if not (low < high or prior.is_discrete or name.lower() == "delta"):

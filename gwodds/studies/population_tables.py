@@ -6,10 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jax.numpy as jnp
+import numpyro.distributions as dist
 from pydantic import TypeAdapter, ValidationError
 
 import gwodds
 from gwodds.inference.tracing import find_sites
+from gwodds.inference.unit_cube import quantile
 from gwodds.model_text import (
     choices,
     find_model,
@@ -25,6 +28,8 @@ from gwodds.model_text import (
 from gwodds.models import InputError, Model, Network, gaussian_noise, mixture, with_priors
 from gwodds.models.priors import Prior, base_name, matching_prior
 from gwodds.studies.schema import PopulationTable, explain
+
+_POSITIVE = ("hrss", "luminosity_distance", "frequency", "Q", "width")
 
 
 class _Recipe(NamedTuple):
@@ -97,7 +102,7 @@ class Populations:
                 if not any(matching_prior(site, {key: None}) for site in sites):
                     known = sites if "." in key else dict.fromkeys(map(base_name, sites))
                     raise InputError(f"{base.name} has no site {key!r}. {choices(key, known)}")
-                priors[key] = parse_prior(_prior_text(value))
+                priors[key] = _possible(key, parse_prior(_prior_text(value)))
         return _Recipe(base.name, base.function, settings, priors)
 
     def _mixture(self, weights: Mapping[str, float], place: str) -> _Recipe:
@@ -146,6 +151,14 @@ def _checked(function: Callable[..., Any], key: str, value: Any, what: str) -> A
         except ValidationError as error:
             raise InputError(f"{key} {explain(error)}") from None
     return value
+
+
+def _possible(site: str, prior: Prior) -> Prior:
+    """A negative amplitude would be simulated without complaint, and then spoil every efficiency curve."""
+    is_drawn = isinstance(prior, dist.Distribution)
+    if base_name(site) in _POSITIVE and (quantile(prior, jnp.array(1e-6)) if is_drawn else prior) <= 0:
+        raise InputError(f"{base_name(site)} must be positive, and this prior reaches 0 or below.")
+    return prior
 
 
 def _flattened(table: Mapping[str, Any], scope: str = "") -> Iterator[tuple[str, Any]]:

@@ -126,7 +126,7 @@ class StudyFolder(OutputFolder):
         pieces = []
         for path in [*self.path.glob(TRIALS), *self._chunks.glob("*.h5")]:
             with _opened(path) as file:
-                span, seconds = range(*file.attrs["span"]), float(file.attrs["cpu_seconds"])
+                span, seconds = range(*file.attrs["span"]), file.attrs["cpu_seconds"].item()
                 pieces.append(_Piece(path, span, str(file.attrs["fingerprint"]), seconds))
         return sorted(pieces, key=lambda piece: piece.trials.stop)
 

@@ -9,10 +9,11 @@ from scipy.ndimage import uniform_filter1d
 
 from gwodds.conditioning import condition
 from gwodds.inference.weights import Floats
+from gwodds.model_text import naming
 from gwodds.models import Data, Detector, InputError, Spectrum
 from gwodds.models.network import DEFAULT_F_MAX, SpectrumLike
 from gwodds.segment import sound_runs
-from gwodds.strain import Strain
+from gwodds.strain import Strain, gps_range
 
 _SHORTEST_RUN = 8.0  # seconds: enough to estimate a spectrum from, even with nothing else near
 _SETTLING = 1.5  # seconds at each end of a run, for the taper and for the whitening filter to settle
@@ -36,8 +37,11 @@ class WhiteStrain:
     def spectrum(self, duration: float) -> Spectrum:
         """What a signal in a trial of that many seconds meets: a line takes only its share of a wide bin."""
         width = 2 * int(0.5 / (_STEP * duration)) + 1 if duration > 0 else 1
-        gain = uniform_filter1d(self.gain, width, mode="nearest")
-        return Spectrum.from_asd(_STEP * np.arange(len(gain)), 1 / gain, f"the spectrum of {self.source}")
+        frequencies, (low, high) = _STEP * np.arange(len(self.gain)), self.band
+        # At the band's edge the average would be lopsided.
+        inner = np.minimum(frequencies - low, high - frequencies) >= _STEP * (width // 2)
+        gain = np.where(inner, uniform_filter1d(self.gain, width), self.gain)
+        return Spectrum.from_asd(frequencies, 1 / gain, f"the spectrum of {self.source}")
 
 
 def whiten_all(
@@ -68,7 +72,10 @@ def whiten_all(
         count = math.ceil((usable := seconds - 2 * _SETTLING) / longest)
         block, pieces = math.floor(4 * usable / count) / 4, []
         for middle in start + _SETTLING + block * (np.arange(count) + 0.5):
-            data = condition({site: strain}, middle, psd=psd, duration=block, f_min=f_min, f_max=f_max).data
+            with naming(gps_range(middle - block / 2, middle + block / 2)):
+                data = condition(
+                    {site: strain}, middle, psd=psd, duration=block, f_min=f_min, f_max=f_max
+                ).data
             network = data.network
             pieces.append(_white_series(data, rate, rng))
             gain += np.interp(grid, network.frequencies, network.whitening[0] * math.sqrt(block) / 2)
