@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -32,7 +33,7 @@ _SINE_GAUSSIANS = tuple(
     for frequency in frequencies
 )
 _NOISES = ((100, 100, 100), (250, 100, 100), (1000, 10, 100), (1000, 1000, 100), (1000, 1000, 10))
-_WHITE_NOISE = {
+_WHITE_NOISE: dict[str, dict[str, Any]] = {
     f"WNB{centre}_{band}_{ms}": {"frequency": centre, "bandwidth": band, "duration": ms / 1000}
     for centre, band, ms in _NOISES
 }

@@ -1,5 +1,7 @@
 """Sources at a distance, whose strain follows from what they radiate and how they are inclined."""
 
+from typing import Any
+
 import jax.numpy as jnp
 import numpy as np
 import numpyro
@@ -19,7 +21,7 @@ _SOLAR_MASS_IN_SECONDS = 4.925490947641267e-06
 _MEAN_SQUARES = {"rotating": 4 / 5, "axisymmetric": 8 / 15, "isotropic": 1.0}
 
 
-def hrss_at_1_mpc(energy: ArrayLike, rms_frequency: ArrayLike) -> ArrayLike:
+def hrss_at_1_mpc(energy: Any, rms_frequency: Any) -> Any:
     """The hrss of a source that radiates `energy` solar masses, as a root mean square over directions.
 
     The flux is c^3 / (16 pi G) (h+'^2 + hx'^2), so E = pi^2 c^3 / G (r f hrss)^2, where f is

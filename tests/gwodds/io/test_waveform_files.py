@@ -23,7 +23,7 @@ def written(folder, header, columns):
         ("# strain at 10kpc\ntime,h+,hx", [TIMES, PLUS, CROSS], {}),
         ("# D = 1.0e4 pc\nh_cross,h_plus,radius,t [ms]", [CROSS, PLUS, TIMES, TIMES * 1e3], {}),
         (
-            "time after bounce (ms),Dh+ (cm),Dhx (cm)",
+            "time after bounce (ms),DH+ (CM),DHX (CM)",
             [TIMES * 1e3, PLUS * CENTIMETRES, CROSS * CENTIMETRES],
             {},
         ),
