@@ -18,7 +18,8 @@ from gwodds.models.network import Network
 
 MAX_TEMPLATES = 4096
 # Between neighbouring unit-norm templates. A peak of SNR 8 is 1/8 wide, and is summed to about 5% per site.
-SPACING = 0.29
+_WIDEST, _FINEST = 0.29, 0.05
+_AFFORDABLE = 450  # templates: a smaller bank is made finer, to serve louder signals
 _NODES = (1 - np.cos(np.linspace(0.02, np.pi - 0.02, 33))) / 2
 _STEP = 1e-6
 _MOST_COARSE = 5
@@ -29,6 +30,7 @@ class Bank:
     units: Floats  # [template, column of the unit cube]
     weights: Floats  # the prior mass that each template stands for
     dimensions: int  # how many continuous columns it samples coarsely; with none, the sum is exact
+    spacing: float
 
     def bases(self, program: Program, network: Network, term: int) -> Any:
         """[template, basis, bin]."""
@@ -36,7 +38,7 @@ class Bank:
 
     def error(self, snr: float) -> float:
         """The typical error in ln B that the spacing causes, for a signal of this SNR."""
-        width = max(snr * SPACING, 1e-3)  # the spacing, in units of the peak's standard deviation
+        width = max(snr * self.spacing, 1e-3)  # the spacing, in units of the peak's standard deviation
         ripple = np.sqrt(2 * self.dimensions) * np.exp(-2 * (np.pi / width) ** 2)
         return float(np.hypot(ripple, self.dimensions * max(width**2 - 12, 0) / 20))
 
@@ -60,13 +62,21 @@ def make_bank(program: Program, network: Network, roles: Roles, centre: Floats) 
     lengths = partial(_lengths, program, network, roles)
     # The shortest first, because the finest cuts should be the ones that adapt to all the others.
     coarse.sort(key=lambda column: lengths(units[:8], column, [])[:, -1].max())
-    for done, column in enumerate(coarse):
-        along = lengths(units, column, coarse[done + 1 :])
-        counts = np.maximum(np.ceil(along[:, -1] / SPACING), 1)
-        if not counts.sum() <= MAX_TEMPLATES:
-            return None
-        units, weights = _cut(units, weights, column, list(map(_equal_cells, along, counts.astype(int))))
-    return Bank(units, weights, len(coarse))
+
+    def with_spacing(spacing: float) -> Bank | None:
+        nodes, masses = units, weights
+        for done, column in enumerate(coarse):
+            along = lengths(nodes, column, coarse[done + 1 :])
+            counts = np.maximum(np.ceil(along[:, -1] / spacing), 1)
+            if not counts.sum() <= MAX_TEMPLATES:
+                return None
+            nodes, masses = _cut(nodes, masses, column, list(map(_equal_cells, along, counts.astype(int))))
+        return Bank(nodes, masses, len(coarse), spacing)
+
+    bank = with_spacing(_WIDEST)
+    if bank and coarse and len(bank.units) < _AFFORDABLE / 2:
+        return with_spacing(max(_WIDEST * (len(bank.units) / _AFFORDABLE) ** (1 / len(coarse)), _FINEST))
+    return bank
 
 
 def _equal_cells(along: Floats, count: int) -> tuple[Floats, Floats]:

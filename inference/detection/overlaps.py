@@ -20,6 +20,8 @@ from gwodds.inference.weights import Floats, log_mean_exp, normalised
 _FAINT = 3.0  # below this SNR a part claims no power, unless its evidence is above 1
 _NEVER = -1e12  # the log of zero, which survives sums
 _MOST_RESIDUALS = 6
+_WIDEST_SCATTER = 6.0
+_UNSEEN = 0.2  # the error from two parts that split one burst between them, which few draws reach
 _CLEAN_FIT = 0.5  # the largest error in ln B at which a part's draws leave no power behind
 
 
@@ -107,14 +109,14 @@ class Remainder:
     def __init__(self, above: Residual, loudest: Part, cases: list[Case]) -> None:
         self._above, self._loudest, self._cases = above, loudest, cases
         self._residuals: list[tuple[float, Residual]] = []
-        self.error, self.can_repeat = 0.0, False
+        self.error, self.can_repeat, self._has_room = 0.0, False, True
         self.repeat()
 
     def repeat(self) -> None:
         above, parts = self._above, parts_of(self._cases)
         snr, units = above.evidences[self._loudest].draws
         if not np.any(snr < above.ceiling):
-            self.can_repeat = False
+            self._has_room = False
             return
         # Favour the draws that leave room for the others, and divide that out again.
         room = {part: np.clip(_below(above.evidences[part], snr), -3, 0) for part in parts}
@@ -125,26 +127,24 @@ class Remainder:
         left = above.whitened - self._loudest.whitened(units[drawn])
         residual = Residual(above.rng, above.estimate, left, self._cases, untouched, float(snr[drawn]))
         self._residuals.append((-math.log(DRAWS * chances[drawn]), residual))
-        self.can_repeat = len(self._residuals) < _MOST_RESIDUALS
 
     def pieces(self) -> Iterator[Piece]:
         first, count = self._above.evidences[self._loudest], len(self._residuals)
-        totals = []
+        totals, inherited = [], list(self._above.evidences.values())
         for log_weight, residual in self._residuals:
             scale, pieces = first.log_value + log_weight - math.log(count), list(residual.pieces())
             totals.append(scale + np.logaddexp.reduce([piece.log_value for piece in pieces]))
             for value, factors, doubt, settle in pieces:
                 yield Piece(scale + value, (first, self, *factors), scale + doubt, settle)
         if count > 1:
-            shares = normalised(np.array(totals))
-            self.error = math.sqrt(max(count * shares @ shares - 1, 0) / (count - 1) + 0.01 / count)
-        elif count:  # one residual shows no scatter, which is small unless something is left in it
-            found = (
-                self._residuals[0][1].evidences[part].log_value
-                for part in parts_of(self._cases)
-                if part.detectors & self._loudest.detectors
-            )
-            self.error = 0.5 if max(found, default=0) > 3 else 0.1
+            # Weights whose logs scatter by s have a mean that a few draws miss by up to s^2 / 2.
+            spread = float(np.std(np.maximum(totals, max(totals) - _WIDEST_SCATTER), ddof=1))
+            scatter = math.hypot(spread / math.sqrt(count), spread**2 / 4)
+        else:  # one residual shows no scatter, which is small unless something is left in it
+            left = [e for _, one in self._residuals for e in one.evidences.values() if e not in inherited]
+            scatter = 0.5 * any(evidence.log_value > 3 for evidence in left)
+        self.error = math.hypot(scatter, _UNSEEN)
+        self.can_repeat = self._has_room and scatter > _UNSEEN and count < _MOST_RESIDUALS
 
 
 def _below(evidence: Sampled, snr: Floats | float) -> Any:
