@@ -147,7 +147,7 @@ def _window(name: str, strain: _Floats, middles: _Floats, taper: float | None) -
                 f"{name} is cut off where it is loud, with no room to level off. Give a longer table, pad "
                 "it with zeros if the jump is meant, or choose `taper`, in seconds."
             )
-    return np.square(np.sin(np.pi / 2 * np.minimum(middles / taper, 1)))
+    return np.asarray(np.sin(np.pi / 2 * np.minimum(middles / taper, 1)) ** 2)
 
 
 def _quantile(values: _Floats, weights: _Floats, share: float) -> float:
