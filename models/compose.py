@@ -23,7 +23,7 @@ class _TakeSignal(Messenger):  # type: ignore[misc]
     signal: Signal | None = None
 
     def process_message(self, msg: dict[str, Any]) -> None:
-        if msg["name"] == STRAIN and isinstance(msg["fn"], GaussianStrain):
+        if msg.get("name") == STRAIN and isinstance(msg["fn"], GaussianStrain):
             self.signal = msg["fn"].signal
             msg.update(value=np.zeros(msg["fn"].shape()), stop=True)
 
