@@ -69,9 +69,7 @@ def make_grid(tiling: Tiling, sources: Sources, network: Network) -> Grid:
     inner = times[max(reaches) :][:count].astype(np.float32)
     spans = np.add.outer([tiling.first - step / 2, tiling.last + step / 2], anchor).astype(np.float32)
 
-    lag_step = 1 / (_LAGS_PER_CYCLE * tiling.band.f_max)
-    lag_indices = np.round((lags - lags.min()) / lag_step).astype(np.int32)
-    lag_times = lags.min() + lag_step * np.arange(lag_indices.max() + 1)
+    lag_times, lag_indices = _shared_lags(lags, 1 / (_LAGS_PER_CYCLE * tiling.band.f_max))
     starts, filters = _cropped(filters)
     gain = math.sqrt(power.sum(axis=0).mean())
 
@@ -89,7 +87,7 @@ def make_grid(tiling: Tiling, sources: Sources, network: Network) -> Grid:
         usable=np.any((spans[0] <= inner[:, None]) & (inner[:, None] <= spans[1]), axis=1),
         lags=_factors(phases(np.arange(filters.shape[-1]) / network.duration, lag_times)),
         start_lags=phases(network.frequencies[starts], lag_times),
-        lag_indices=np.ascontiguousarray(lag_indices.T),
+        lag_indices=lag_indices.T.astype(np.int32, order="C"),
         patterns=_dominant(sources.patterns[chosen], shares).transpose(1, 2, 0).astype(np.float32, order="C"),
         spans=spans,
     )
@@ -97,6 +95,12 @@ def make_grid(tiling: Tiling, sources: Sources, network: Network) -> Grid:
 
 def _reaches(lags: Floats, step: float) -> tuple[int, ...]:
     return tuple(round(longest / step) for longest in np.abs(lags).max(axis=0))
+
+
+def _shared_lags(lags: Floats, step: float) -> tuple[Floats, Any]:
+    """Lags within a step share their mean, so that a lone direction keeps its own."""
+    indices = np.unique(np.round(lags / step), return_inverse=True)[1]
+    return np.bincount(indices.ravel(), lags.ravel()) / np.bincount(indices.ravel()), indices
 
 
 def _cover(sources: Sources, shares: Floats, frequency: float, anchor: Floats, duration: float) -> list[int]:
