@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from scipy.special import ndtr
 
 from gwodds.inference import posterior
 from gwodds.inference.branches import Block, block_shares, log_branch_evidences
+from gwodds.inference.chart import probit
 from gwodds.inference.checks import edge_notes
 from gwodds.inference.estimate import Estimate
 from gwodds.inference.program import Program
@@ -68,9 +70,13 @@ def assemble(
             "observed_data": posterior.reconstruction(data, plain.whitened),
         }
     )
+    # Among many Gaussian amplitudes, some always lie in the outer 1%. They have to lie twice as far out.
+    gaussian = [column for block in estimates for column in plan.gaussian(program, network, block)]
+    placed = units.copy()
+    placed[:, gaussian] = ndtr(probit(units[:, gaussian]) / 2)
     details = {
         "problems": problems,
-        "notes": edge_notes(program, units, log_bayes_factor),
+        "notes": edge_notes(program, placed, log_bayes_factor),
         "parts": _parts(program, estimates, shares)
         if len(plan.branches) > 1 or any(term.instrumental for term in program.terms)
         else {},

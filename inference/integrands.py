@@ -42,7 +42,7 @@ class PlainIntegrand:
     network: Network
     strain: Any
 
-    variates = 0
+    variates = gaussian_variates = 0
 
     @property
     def columns(self) -> tuple[int, ...]:
@@ -101,6 +101,11 @@ class FactoredIntegrand:
         """How many uniform variates one set of conditional draws takes."""
         return sum(roles.variates for roles in self.roles)
 
+    @property
+    def gaussian_variates(self) -> int:
+        """How many of them, at the end, draw Gaussian amplitudes. The weight does not depend on these."""
+        return sum(len(roles.gaussian) for roles in self.roles)
+
     def exact(self, position: Array) -> Point:
         """The likelihood with nothing integrated out. It is differentiable."""
         unit = self._unit(self.columns, position)
@@ -111,6 +116,11 @@ class FactoredIntegrand:
 
         The mean of their weights is an unbiased estimate of the likelihood averaged over the other columns.
         """
+        if self.gaussian_variates:  # a batch of their matrices would not fit in the cache
+            return one_at_a_time(FactoredIntegrand._collapsed)(self, position, variates)  # type: ignore[no-any-return]
+        return self._collapsed(position, variates)
+
+    def _collapsed(self, position: Array, variates: Array) -> Point:
         unit = self._unit(self.sampled, position)
         form = one_at_a_time(FactoredIntegrand._form)(self, unit)
         given = dict(zip(self.sampled, position, strict=True))

@@ -73,7 +73,7 @@ def nested_sample(rng: np.random.Generator, integrand: Integrand, request: Reque
 
 def _explore(rng: np.random.Generator, key: Array, integrand: Integrand, request: Request) -> tuple[Any, int]:
     """Every point of one run, dead or live, and the number of waveforms that it took."""
-    positions = rng.random((_LIVE, max(len(integrand.sampled) + integrand.variates, 1)))
+    positions = rng.random((_LIVE, max(_dimension(integrand), 1)))
     first = _strictly_ordered(_points(integrand, positions).log_weight, positions)
     particles = base.StateWithLogLikelihood(jnp.asarray(positions), jnp.zeros(_LIVE), first, first)
     state = adaptive.init(
@@ -95,9 +95,15 @@ def _explore(rng: np.random.Generator, key: Array, integrand: Integrand, request
             return utils.finalise(state, dead, update_info=False), spent
 
 
+def _dimension(integrand: Integrand) -> int:
+    return len(integrand.sampled) + integrand.variates - integrand.gaussian_variates
+
+
 def _arguments(integrand: Integrand, positions: Any) -> tuple[Any, Any]:
-    count = len(integrand.sampled)
-    return positions[..., :count], positions[..., None, count : count + integrand.variates]
+    count, xp = len(integrand.sampled), positions.__array_namespace__()
+    idle = np.full((*positions.shape[:-1], integrand.gaussian_variates), 0.5)
+    variates = xp.concat([positions[..., count : _dimension(integrand)], idle], axis=-1)
+    return positions[..., :count], variates[..., None, :]
 
 
 def _points(integrand: Integrand, positions: Floats) -> Point:

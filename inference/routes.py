@@ -9,12 +9,15 @@ from typing import Literal
 import numpy as np
 
 from gwodds.inference.branches import Block, Branch, block_shares, centre, find_branches, why_unfactored
-from gwodds.inference.estimate import Estimate, Request, evaluate
+from gwodds.inference.estimate import Estimate, Request
+from gwodds.inference.exact import exact_sum
+from gwodds.inference.finite import MOST_SETTINGS, settings_of
 from gwodds.inference.importance import ImportanceSampler
-from gwodds.inference.integrands import FactoredIntegrand, Integrand, PlainIntegrand, Point
+from gwodds.inference.integrands import FactoredIntegrand, Integrand, PlainIntegrand
 from gwodds.inference.program import Program
-from gwodds.inference.roles import find_roles
+from gwodds.inference.roles import Roles, find_roles
 from gwodds.inference.scan import Scan, scan
+from gwodds.inference.weights import Floats
 from gwodds.models.data import Data
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
@@ -23,6 +26,7 @@ Method = Literal["auto", "exact", "collapsed", "nested", "nuts"]
 
 _MOST_SLOW = 5  # sites feeding one basis: the scan's bank cannot cover more
 _MOST_SAMPLED = 24
+_MOST_GAUSSIAN = 400  # every waveform costs a factorisation of this size
 _SURVEY_ESS, _SURVEY_EVALUATIONS = 400, 60_000
 _PILOT_ESS = 4000
 
@@ -35,31 +39,65 @@ class Plan:
     factored: bool
     branches: list[Branch]
 
+    @property
+    def blocks(self) -> list[Block]:
+        return sorted({block for branch in self.branches for block in branch.blocks}, key=astuple)
+
+    def centre(self, program: Program, block: Block) -> Floats:
+        return centre(program, next(branch for branch in self.branches if block in branch.blocks))
+
+    def roles(self, program: Program, network: Network, block: Block) -> tuple[Roles, ...]:
+        if self.factored and block not in program.derived:
+            program.derived[block] = find_roles(program, network, block, self.centre(program, block))
+        return tuple(program.derived.get(block, ()))
+
+    def gaussian(self, program: Program, network: Network, block: Block) -> list[int]:
+        """The block's columns that are integrated in closed form."""
+        return [column for roles in self.roles(program, network, block) for column in roles.gaussian]
+
+    def settings(self, program: Program, network: Network, block: Block) -> tuple[Floats, Floats] | None:
+        """Every setting of the block's other columns, and its probability, if they can be listed."""
+        others = set(block.columns) - set(self.gaussian(program, network, block))
+        return settings_of(program, network, self.centre(program, block), others)
+
 
 def make_plan(program: Program, network: Network, method: Method) -> Plan:
     obstacle = why_unfactored(program)
     factored = obstacle is None
     whole = Branch(1.0, {}, (Block((), tuple(range(program.dimension))),))
     branches = find_branches(program, network) if factored else [whole]
-    blocks = {block for branch in branches for block in branch.blocks}
-    obstacle = obstacle or next(filter(None, (_why_not_collapsed(program, block) for block in blocks)), None)
+    plan = Plan(method, method, "it was asked for", factored, branches)
+    gaussian = {block: len(plan.gaussian(program, network, block)) for block in plan.blocks}
+    if (most := max(gaussian.values(), default=0)) > _MOST_GAUSSIAN:
+        raise InputError(
+            f"The model has {most} Gaussian coefficients, and the limit is {_MOST_GAUSSIAN}. "
+            "Use fewer waves: a narrower band, or a shorter duration."
+        )
+    unsummed = [block for block in plan.blocks if plan.settings(program, network, block) is None]
+    obstacles = (_why_not_collapsed(program, block, gaussian[block]) for block in unsummed)
+    obstacle = obstacle or next(filter(None, obstacles), None)
 
-    if not any(block.columns for block in blocks):
+    if not any(block.columns for block in plan.blocks):
         best, reason = "exact", "no free parameter is left to integrate"
+    elif not unsummed:
+        best, reason = "exact", "every parameter is a Gaussian amplitude or has finitely many values"
     elif obstacle:
         best, reason = "nested", f"the model does not factor for the collapsed route: {obstacle}"
     else:
         best, reason = "collapsed", "the model factors into waveforms, coefficients and arrival times"
     if method == "exact" != best:
-        raise InputError("The exact method takes only models with no free parameters but switches. Use auto.")
+        raise InputError(
+            "The exact method takes only Gaussian amplitudes, and parameters with finitely many values "
+            f"({MOST_SETTINGS} settings at most). Fix the other free parameters, or use auto."
+        )
     if method == "collapsed" and best == "nested":
         raise InputError(f"The collapsed method cannot take this model: {obstacle}. Use auto or nested.")
     if method in ("auto", best) or best == "exact":
         return Plan(best, best, reason, factored, branches)
-    return Plan(method, best if method == "nuts" else method, "it was asked for", factored, branches)
+    return replace(plan, evidence_method=best if method == "nuts" else method)
 
 
-def _why_not_collapsed(program: Program, block: Block) -> str | None:
+def _why_not_collapsed(program: Program, block: Block, gaussian: int) -> str | None:
     terms = program.terms
     for term in (terms[index] for index in block.terms):
         slow = set(program.columns(term.basis)) & set(block.columns)
@@ -68,8 +106,8 @@ def _why_not_collapsed(program: Program, block: Block) -> str | None:
             return f"{', '.join(names)} shapes the waveform and also sets its arrival time"
         if len(slow) > _MOST_SLOW:
             return f"{len(slow)} parameters shape its waveform, and the limit is {_MOST_SLOW}"
-    if len(block.columns) > _MOST_SAMPLED + 4 * len(block.terms):
-        return f"it has {len(block.columns)} parameters that must be integrated together"
+    if (count := len(block.columns) - gaussian) > _MOST_SAMPLED + 4 * len(block.terms):
+        return f"it has {count} parameters that must be integrated together"
     return None
 
 
@@ -80,10 +118,7 @@ def prepare(
     network = data.network
     if not plan.factored:
         return PlainIntegrand(program, network, data.strain), Scan(np.empty(0), (), True)
-    middle = centre(program, next(branch for branch in plan.branches if block in branch.blocks))
-    if block not in program.derived:
-        program.derived[block] = find_roles(program, network, block, middle)
-    roles = program.derived[block]
+    middle, roles = plan.centre(program, block), plan.roles(program, network, block)
     found = scan(rng, program, data, roles, middle, block.columns, refine=plan.evidence_method == "collapsed")
     filtered = data.whitened * network.whitening
     return FactoredIntegrand(program, block.columns, roles, network, filtered, middle, found.charts), found
@@ -93,7 +128,7 @@ def integrate(
     rng: np.random.Generator, program: Program, data: Data, plan: Plan, request: Request
 ) -> dict[Block, Estimate]:
     """Every block's evidence and draws."""
-    blocks = sorted({block for branch in plan.branches for block in branch.blocks}, key=astuple)
+    blocks = plan.blocks
     samplers = {block: _sampler(rng, program, data, plan, block) for block in blocks}
     if plan.method != "collapsed" or len(plan.branches) == 1:
         return {block: sample(request) for block, sample in samplers.items()}
@@ -128,8 +163,8 @@ def _sampler(
     rng: np.random.Generator, program: Program, data: Data, plan: Plan, block: Block
 ) -> Callable[[Request], Estimate]:
     integrand, found = prepare(rng, program, data, plan, block)
-    if not block.columns:
-        return partial(_single_point, integrand)
+    if settings := plan.settings(program, data.network, block):
+        return partial(exact_sum, rng, integrand, *settings)
     if plan.evidence_method == "collapsed":
         sample: Callable[[Request], Estimate] = ImportanceSampler(rng, integrand, found.seeds).run
         if not found.resolved:
@@ -150,9 +185,3 @@ def _sampler(
 def _unresolved(sample: Callable[[Request], Estimate], request: Request) -> Estimate:
     problem = "the waveforms vary too finely for the scan, which may have missed a peak: narrow the prior"
     return replace(estimate := sample(request), problems=(*estimate.problems, problem))
-
-
-def _single_point(integrand: Integrand, request: Request) -> Estimate:
-    point = evaluate(integrand, np.empty((1, 0)), np.empty((1, 1, 0)))
-    draws = Point(*(np.repeat(leaf[0], request.draws, axis=0) for leaf in point))
-    return Estimate(float(draws.log_likelihood[0]), 0.0, draws, request.draws, 1)

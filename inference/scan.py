@@ -113,6 +113,8 @@ class _Search:
         probes = np.arange(min(len(places), 64))
         distances = np.sum((places[probes, None] - places) ** 2, axis=-1)
         distances[probes, probes] = np.inf
+        if self.roles.gaussian:  # many waves add up to many times the noise
+            scores = 1 + (scores - np.median(scores)) / np.sqrt(np.median(scores) + 1e-300)
         # Noise scores average 1 and scatter by 1; the cap keeps a loud signal from deciding alone.
         one, other = (np.minimum(scores[rows], 6) - 1 for rows in (probes, distances.argmin(axis=1)))
         return float(np.sum(one * other) / np.sqrt(np.sum(one**2) * np.sum(other**2) + 1e-300))

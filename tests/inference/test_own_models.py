@@ -252,5 +252,5 @@ def test_a_route_that_cannot_take_the_model_is_refused(small_burst, small_networ
     data = gwodds.simulate(gaussian_noise, small_network)[0]
     with pytest.raises(InputError, match="signal is an array"):
         gwodds.infer(as_an_array(small_burst), data, method="collapsed")
-    with pytest.raises(InputError, match="no free parameters"):
+    with pytest.raises(InputError, match="Fix the other free parameters"):
         gwodds.infer(small_burst, data, method="exact")

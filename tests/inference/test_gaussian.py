@@ -1,0 +1,238 @@
+"""Gaussian amplitudes, in `infer` and in the closed form, against dense normal densities and quadrature."""
+
+from functools import partial
+
+import jax
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+import pytest
+from scipy import stats
+from scipy.special import logsumexp
+from threadpoolctl import threadpool_limits
+
+import gwodds
+from gwodds.inference.detection.closed_form import closed_form
+from gwodds.inference.program import read_model
+from gwodds.inference.routes import make_plan
+from gwodds.models import (
+    Box,
+    Choice,
+    PowerLaw,
+    detector_source,
+    gaussian_noise,
+    gaussian_source,
+    make_network,
+    project,
+    sine_gaussian_wave,
+    white_noise_burst,
+    with_priors,
+)
+
+NETWORK = make_network("H1,L1,V1", duration=0.25, f_min=32, f_max=256, window=0.02)
+FREQUENCIES = NETWORK.frequencies
+BOX = Box(80, 176, 1 / 32).waves(FREQUENCIES)
+STAGGERED = BOX * np.exp(-2j * np.pi * np.outer([-0.004, 0, 0.007], FREQUENCIES)) + 0.5 * BOX[0]
+PLACE = {"ra": 1.0, "dec": 0.4, "geocent_time": 0.003}
+
+
+def burst(waves=BOX, **settings):
+    return lambda network: gaussian_noise(network, gaussian_source(network, waves, **settings))
+
+
+def form_of(model, network=NETWORK):
+    program = read_model(model, network)
+    plan = make_plan(program, network, "auto")
+    (block,) = plan.blocks
+    return closed_form(
+        program, network, block, plan.centre(program, block), plan.roles(program, network, block)
+    )
+
+
+def real(whitened):
+    flat = whitened.reshape(*whitened.shape[:-2], -1)
+    return np.concatenate([flat.real, flat.imag], axis=-1)
+
+
+def design(ra, dec, geocent_time, waves=BOX, fixed_phase=False):
+    """The whitened strain that each amplitude makes at unit hrss, [place, amplitude, sample]."""
+    ra, dec, time = (np.ravel(one) for one in np.broadcast_arrays(ra, dec, geocent_time))
+    patterns = np.stack(jax.vmap(NETWORK.antenna_patterns)(ra, dec, 0 * ra, time), axis=1)
+    arrivals = time[:, None] + np.asarray(jax.vmap(NETWORK.delays)(ra, dec, time))
+    shifted = NETWORK.whitening * np.exp(-2j * np.pi * arrivals[..., None] * FREQUENCIES)
+    parts = (waves[:, None] * np.array([[1]] if fixed_phase else [[1], [1j]])).reshape(
+        -1, 1, len(FREQUENCIES)
+    )
+    strain = real((patterns[..., None] * shifted[:, None])[:, :, None] * parts)
+    return strain.reshape(len(ra), -1, strain.shape[-1]) / np.sqrt(2 * len(parts))
+
+
+def dense(whitened, rows, mean=0):
+    """ln B from SciPy's density of the data."""
+    signal = stats.multivariate_normal(cov=np.eye(rows.shape[1]) + rows.T @ rows)
+    return signal.logpdf(real(whitened - mean)) - stats.norm.logpdf(real(whitened)).sum(axis=-1)
+
+
+def quadrature(whitened, rows, hrss):
+    """ln B of each trial, averaged over equally likely places and values of hrss."""
+    powers, vectors = np.linalg.eigh(rows @ rows.mT)
+    energies = (vectors.mT @ (rows @ real(whitened).T)) ** 2
+    widened = 1 + np.square(hrss)[:, None] * powers[:, None]
+    logs = (np.square(hrss)[:, None] / widened) @ energies - np.log(widened).sum(axis=-1, keepdims=True)
+    return logsumexp(logs / 2, axis=(0, 1)) - np.log(len(rows) * len(hrss))
+
+
+def middles(count):
+    return (np.arange(count) + 0.5) / count
+
+
+def trials(count, model, seed=0):
+    simulation = gwodds.simulate(model, NETWORK, trials=count, seed=seed)
+    return np.stack([simulation[trial].whitened for trial in range(count)])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _one_thread():
+    with threadpool_limits(1):  # the matrices are small, so more would only spin
+        yield
+
+
+@pytest.fixture(scope="module")
+def data():
+    return gwodds.simulate(burst(hrss=4e-23, **PLACE), NETWORK)[0]
+
+
+@pytest.mark.parametrize(("waves", "fixed_phase"), [(BOX, False), (STAGGERED, False), (STAGGERED, True)])
+def test_a_fixed_place_has_the_dense_normal_density(data, waves, fixed_phase):
+    model = burst(waves, fixed_phase=fixed_phase, hrss=4e-23, **PLACE)
+    expected = dense(data.whitened, 4e-23 * design(**PLACE, waves=waves, fixed_phase=fixed_phase)[0])
+    assert expected > 5
+    assert form_of(model)(data.whitened[None])[0] == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_exact_route_sums_finite_sites_and_draws_the_amplitudes(data):
+    sizes, shares = [2e-23, 4e-23, 9e-23], [0.7, 0.2, 0.1]
+    model = burst(STAGGERED, hrss=Choice(sizes, shares), **PLACE)
+    rows = design(**PLACE, waves=STAGGERED)[0]
+    terms = np.log(shares) + [dense(data.whitened, size * rows) for size in sizes]
+    result = gwodds.infer(model, data, method="exact")
+    assert (result.method, result.converged, result.notes) == ("exact", True, [])
+    assert result.log_bayes_factor == pytest.approx(logsumexp(terms), abs=1e-8)
+    assert form_of(model)(data.whitened[None])[0] == pytest.approx(logsumexp(terms), abs=1e-3)
+
+    drawn = result.samples["hrss"][:, None] == sizes
+    assert drawn.mean(axis=0) == pytest.approx(np.exp(terms - logsumexp(terms)), abs=1e-3)
+    rows *= sizes[best := terms.argmax()]
+    precision = np.eye(len(rows)) + rows @ rows.T
+    amplitudes = result.samples["amplitudes"][drawn[:, best]].reshape(-1, len(rows))
+    standard = (amplitudes - np.linalg.solve(precision, rows @ real(data.whitened))) @ np.linalg.cholesky(
+        precision
+    )
+    assert np.abs(standard.T @ standard / len(standard) - np.eye(len(rows))).max() < 6 / np.sqrt(
+        len(standard)
+    )
+    assert np.abs(standard.mean(axis=0)).max() < 4 / np.sqrt(len(standard))
+
+
+def test_amplitudes_far_outside_their_prior_keep_the_evidence_and_get_a_note():
+    loud = gwodds.simulate(burst(hrss=2e-21, **PLACE), NETWORK)[0]
+    result = gwodds.infer(burst(hrss=4e-23, **PLACE), loud)
+    assert result.log_bayes_factor == pytest.approx(
+        dense(loud.whitened, 4e-23 * design(**PLACE)[0]), rel=1e-9
+    )
+    assert any("amplitudes leans" in note for note in result.notes)
+
+
+def test_the_sky_average_matches_quadrature(assert_same_evidence):
+    model = burst(hrss=dist.LogUniform(1e-23, 6e-23), geocent_time=0.0)
+    whitened = trials(48, model)
+    ra, dec = 2 * np.pi * middles(160), np.arcsin(2 * middles(96) - 1)
+    rings = [quadrature(whitened, design(ra, one, 0.0), 1e-23 * 6 ** middles(24)) for one in dec]
+    expected = logsumexp(rings, axis=0) - np.log(len(dec))
+    found, error = form_of(model)(whitened)
+    wanted = expected < 30
+    assert expected[wanted].max() > 20
+    assert np.sqrt(np.mean((found - expected)[wanted] ** 2)) < 0.2
+    assert 0.4 < np.sqrt(np.mean(((found - expected) / error) ** 2)) < 1.6
+
+    trial = np.abs(expected - 10).argmin()
+    result = gwodds.infer(model, gwodds.Data(NETWORK, whitened[trial]))
+    assert result.method == "collapsed"
+    assert_same_evidence(result, (expected[trial], 0.01))
+
+
+@pytest.mark.parametrize(("width", "fixed_phase"), [(0.02, False), (0.02, True), (0.002, False)])
+def test_the_time_and_scale_averages_match_quadrature(width, fixed_phase):
+    def model(network):
+        hrss = 1e-23 / numpyro.sample("distance", PowerLaw(2, 0.1, 1))
+        time = dist.TruncatedNormal(0.0, width, low=-width / 2, high=width)
+        burst(fixed_phase=fixed_phase, hrss=hrss, ra=1.0, dec=0.4, geocent_time=time)(network)
+
+    whitened = trials(32, burst(hrss=dist.LogUniform(1e-24, 4e-23), **PLACE))
+    rows = design(1.0, 0.4, stats.truncnorm(-0.5, 1, scale=width).ppf(middles(300)), fixed_phase=fixed_phase)
+    distances = 0.1 + 0.9 * middles(60)
+    each = [quadrature(whitened, rows, [1e-23 / distance]) for distance in distances]
+    expected = logsumexp(each, axis=0, b=distances[:, None] ** 2 / np.sum(distances**2))
+    assert expected.max() > 10
+    found, error = form_of(model)(whitened)
+    assert np.abs(found - expected)[expected < 30].max() < 0.05
+    assert np.all(np.abs(found - expected) < 3 * error)
+
+
+def test_the_evidence_of_a_weak_prior_averages_one_in_noise():
+    form = form_of(burst(hrss=dist.LogUniform(3e-24, 1.2e-23)))
+    evidences = np.exp(
+        form(np.random.default_rng(0).normal(size=(1500, 3, len(FREQUENCIES), 2)) @ [1, 1j])[0]
+    )
+    assert evidences.std() > 0.1
+    assert abs(evidences.mean() - 1) < 3 * stats.sem(evidences) < 0.05
+
+
+def test_a_trial_does_not_depend_on_its_batch():
+    model = burst(hrss=dist.LogUniform(1e-23, 6e-23))
+    whitened, form = trials(40, model), form_of(model)
+    alone = np.hstack([form(whitened[trial : trial + 1]) for trial in (39, 7, 20)])
+    assert np.array_equal(np.array(form(whitened))[:, [39, 7, 20]], alone)
+
+
+def test_many_waves_do_not_need_nested_sampling():
+    network = make_network("H1,L1", duration=0.5, f_max=300, window=0.02)
+    model = with_priors(partial(white_noise_burst, frequency=130, bandwidth=60, duration=0.05), hrss=4e-23)
+    data = gwodds.simulate(model, network)[0]
+    result = gwodds.infer(model, data, ess=500)
+    assert result.samples["amplitudes"][0].size > 40
+    assert (result.method, result.converged) == ("collapsed", True)
+    (found,), (error,) = form_of(model, network)(data.whitened[None])
+    assert abs(found - result.log_bayes_factor) < 3 * np.hypot(error, result.log_bayes_factor_error)
+
+
+def test_a_gaussian_term_and_a_glitch_share_the_data(assert_same_evidence):
+    wave = sine_gaussian_wave(FREQUENCIES, 120.0, 6.0)
+
+    def model(network):
+        glitch = detector_source(network, "L1", wave, hrss=dist.Uniform(1e-23, 9e-23), peak_time=0.0)
+        gaussian_noise(network, gaussian_source(network, BOX, hrss=4e-23, **PLACE) + glitch)
+
+    data = gwodds.simulate(model, NETWORK)[0]
+    amplitudes = np.outer(1e-23 + 8e-23 * middles(80), np.exp(2j * np.pi * middles(96))).reshape(-1, 1, 1)
+    glitches = amplitudes * np.array([[0], [1], [0]]) * np.asarray(wave) * NETWORK.whitening
+    logs = dense(data.whitened, 4e-23 * design(**PLACE)[0], glitches)
+    result = gwodds.infer(model, data)
+    assert_same_evidence(result, (logsumexp(logs) - np.log(len(logs)), 0.002))
+    assert result.diagnostics["efficiency"] > 0.3
+    assert form_of(model) is None
+
+
+@pytest.mark.parametrize(
+    ("plus", "gaussian"),
+    [(lambda a, b: a + b, 4), (lambda a, b: a * b, 3), (lambda a, b: a + 1, 0), (lambda a, b: a**3, 0)],
+)
+def test_only_sites_that_act_linearly_are_gaussian(plus, gaussian):
+    def model(network):
+        a, b = numpyro.sample("a", dist.Normal(0, np.arange(1, 4))), numpyro.sample("b", dist.Normal())
+        gaussian_noise(network, project(network, BOX, 1e-23 * plus(a, b), np.zeros(3), psi=0.0, **PLACE))
+
+    program = read_model(model, NETWORK)
+    plan = make_plan(program, NETWORK, "auto")
+    assert len(plan.gaussian(program, NETWORK, plan.blocks[0])) == gaussian
+    assert (plan.method == "exact") == (gaussian == 4)
