@@ -1,5 +1,7 @@
 """What is believed: detectors, waveforms, priors, and hypotheses as NumPyro generative models."""
 
+from gwodds.models.binaries import aligned_binary
+from gwodds.models.binary_priors import AlignedSpin, UniformComovingVolume, UniformInComponents
 from gwodds.models.box import Box
 from gwodds.models.bursts import gaussian_pulse, ringdown, sine_gaussian
 from gwodds.models.compose import add, mixture, scope, signal_of
@@ -31,9 +33,11 @@ MODELS: dict[str, Model] = {
 } | {model.__name__: model for model in (gaussian_burst, white_noise_burst)}
 MODELS |= {model.__name__: model for model in (handful, physical_burst, galactic_burst, physical_waveforms)}
 MODELS |= {model.__name__: model for model in (cosmic_string_cusp, injection_set, implicit_burst)}
+MODELS |= {model.__name__: model for model in (aligned_binary,)}
 
 __all__ = [
     "MODELS",
+    "AlignedSpin",
     "Box",
     "Choice",
     "Cosine",
@@ -46,8 +50,11 @@ __all__ = [
     "Signal",
     "Sine",
     "Spectrum",
+    "UniformComovingVolume",
+    "UniformInComponents",
     "Waveform",
     "add",
+    "aligned_binary",
     "bursty_noise",
     "cosmic_string_cusp",
     "cusp_wave",
