@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -11,7 +12,8 @@ from gwodds.models.approximant import Approximant
 @cache
 def approximant(name: str, f_ref: float) -> Approximant:
     def waves(arguments: Array, frequencies: Array) -> Array:
-        import ripplegw
+        with jax.core.eval_context():  # ripple builds tables as it loads
+            import ripplegw
 
         chirp_mass, q, chi_1, chi_2 = arguments
         q = jnp.minimum(q, 1 - 1e-6)
