@@ -1,6 +1,7 @@
 """The command line. Nothing heavy is imported until a command runs, so that --help is instant."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ for command in (demo, analyze, simulate, study):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000, 50)  # importing and tracing make millions of objects, and next to no cycles
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # names and results are not all ASCII
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:

@@ -93,10 +93,8 @@ def show_analysis(analysis: "Analysis", out: Path) -> None:
 
 
 def show_study(result: "StudyResult", out: Path) -> None:
-    from gwodds.studies.summary import cautions
-
-    notes = dict.fromkeys([*cautions(result), *result.about["notes"]])
-    _show([repr(result).removeprefix("StudyResult ")], list(notes), out)
+    text = repr(result).removeprefix("StudyResult ")
+    _show([text], [note for note in result.about["notes"] if note not in text], out)
 
 
 def _show(lines: list[str], notes: list[str], out: Path) -> None:

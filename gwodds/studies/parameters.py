@@ -43,7 +43,7 @@ def of_present_site(name: str, parameters: Mapping[str, Floats]) -> Floats | Non
     sites = [values for site, values in parameters.items() if base_name(site) == name and values.ndim == 1]
     if not sites:
         return None
-    return np.where(np.isfinite(sites).sum(axis=0) == 1, np.nansum(sites, axis=0), np.nan)
+    return np.where(np.isfinite(np.array(sites)).sum(axis=0) == 1, np.nansum(sites, axis=0), np.nan)
 
 
 def member_names(parameters: Columns, program: Program) -> list[str]:

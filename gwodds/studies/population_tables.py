@@ -115,7 +115,7 @@ class Populations:
         with naming(f"{place}.settings" if recipe.settings else place):
             require_one_argument(partial(recipe.function, **recipe.settings), recipe.name, "the network")
             try:
-                return [site.name for site in find_sites(recipe.model, self._network)]
+                return [site.name for site in find_sites(recipe.model, self._network)[0]]
             except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError) as error:
                 if isinstance(error, InputError) or users_fault(error) or not recipe.settings:
                     raise

@@ -82,7 +82,7 @@ class Study:
     def run(
         self,
         *,
-        trials: int | None = None,
+        trials: float | None = None,
         seed: int | None = None,
         out: PathLike | None = None,
         report: bool = True,
@@ -103,9 +103,8 @@ class Study:
             workers: The number of threads, which changes no result. By default, one for each core, up to 8.
             progress: Called with a line of text as the work goes on.
         """
-        study = replace(
-            self, trials=self.trials if trials is None else trials, seed=self.seed if seed is None else seed
-        )
+        given: dict[str, Any] = {"trials": trials, "seed": seed}
+        study = replace(self, **{name: value for name, value in given.items() if value is not None})
         threads = usable_cores() if workers is None else _whole("workers", workers, 1, 1024)
         show = progress or (lambda _: None)
         if out is None:

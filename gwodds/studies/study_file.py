@@ -37,7 +37,7 @@ def _study(table: StudyTable, path: Path) -> Study:
     with naming("questions"):
         questions = Questions(**table.questions)
     with naming("statistics.box"):
-        box = statistics.box and Box(**statistics.box.model_dump())
+        box = Box(**statistics.box.model_dump()) if statistics.box else None
     functions = {}
     for name, text in statistics.functions.items():
         with naming(f"statistics.functions.{name}"):
@@ -53,7 +53,8 @@ def _study(table: StudyTable, path: Path) -> Study:
     def named(text: str, place: str) -> Model:
         return models.setdefault(place, populations.named(text, place))
 
-    signal, noise = named(table.signal, "signal"), gaussian_noise
+    signal = named(table.signal, "signal")
+    noise: Model = gaussian_noise
     if table.noise.model_fields_set & {"model", "mixture", "settings", "priors"}:
         noise = models["noise"] = populations.from_table(table.noise, "noise")
     bayes_factors: dict[str, dict[str, Any]] = {}

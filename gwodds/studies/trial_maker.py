@@ -43,7 +43,7 @@ class TrialMaker:
         self._keys = {stream: jax.random.fold_in(root, index) for index, stream in enumerate(_STREAMS)}
 
     def __call__(self, trials: range) -> Columns:
-        batch = {}
+        batch: Columns = {}
         for group in self.groups:
             whitened, columns = self.simulate(group, trials)
             columns |= self.statistics(whitened, group, trials)

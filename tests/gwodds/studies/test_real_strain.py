@@ -35,7 +35,11 @@ def test_stretches_are_white_in_every_bin_and_the_spectrum_is_found(coloured):
     assert power[in_band].mean() == pytest.approx(1, abs=0.04)
     assert np.abs(power[in_band] - 1).max() < 4 / np.sqrt(real.independent_stretches)
     design = gwodds.make_network("H1,L1", duration=0.25, f_min={"L1": 40}, f_max=256)
-    assert real.network.whitening == pytest.approx(design.whitening, rel=0.1)
+    errors = (real.network.whitening[in_band] / design.whitening[in_band]) - 1
+    # Of an amplitude, from 60 s that are averaged over 8% of the frequency.
+    scatter = np.broadcast_to(0.5 / np.sqrt(60 * 0.08 * design.frequencies), in_band.shape)[in_band]
+    assert np.abs(errors / scatter).max() < 4
+    assert abs(errors.mean()) < 0.015
     assert abs(np.corrcoef(starts["H1.start"], starts["L1.start"])[0, 1]) < 0.1
     assert real.independent_stretches == 4 * 60
     assert not real.notes
