@@ -18,7 +18,7 @@ from gwodds.models.priors import SCOPE_DIVIDER
 
 _POOL, _CHUNK = 2**16, 2**12
 _DRAWS = 512
-_NEAR_THRESHOLD = 7.0  # network SNR
+NEAR_THRESHOLD = 7.0  # network SNR
 _SAME_DELAY = 2e-4  # seconds
 
 
@@ -82,7 +82,7 @@ def draw_examples(program: Program, network: Network) -> Examples:
     arrivals = np.zeros(whitened.shape[:2])
     for term in reversed(program.describe(units, network).terms):
         arrivals[np.ix_(term.present, term.detectors)] = term.arrival[term.present]
-    gain = _NEAR_THRESHOLD / np.clip(_NEAR_THRESHOLD, *np.quantile(snr[snr > 0], [0.25, 0.75]))
+    gain = NEAR_THRESHOLD / np.clip(NEAR_THRESHOLD, *np.quantile(snr[snr > 0], [0.25, 0.75]))
     return Examples(gain * whitened[snr > 0], arrivals[snr > 0])
 
 

@@ -12,8 +12,9 @@ from gwodds.inference.batching import in_batches
 from gwodds.inference.detection.older_grid import SHORTLIST, Grid
 from gwodds.inference.weights import Floats
 
-LEAKAGE = 0.05  # the share of a signal's energy that the grid may put into the null streams
+_LEAKAGE = 0.05  # the share of a signal's energy that the grid may put into the null streams
 _BATCH = 8
+_PATCH = 4000  # directions at once: above 4,096, XLA takes four times as long for each
 _TINY = 1e-30
 
 # XLA would otherwise repeat the work behind an array in every loop that reads it.
@@ -40,9 +41,16 @@ def _scan(grid: Grid, constants: Constants, whitened: Array) -> Any:
     def of_trial(data: Array) -> Any:
         boxes, times = _shortlist(grid, data)
         series = _series(grid, data, boxes, times)
-        found = jax.lax.map(lambda tile: _over_sky(grid, constants, *tile), (series, boxes, times))
-        return jax.tree.map(lambda values: values.max(axis=0), found)
+        tiles = series, grid.gains[boxes], grid.times[times]
+        found = jax.lax.map(lambda patch: jax.lax.map(partial(_over_sky, constants, patch), tiles), patches)
+        return jax.tree.map(lambda values: values.max(axis=(0, 1)), found)
 
+    directions = grid.lag_indices.shape[1]
+    count = -(-directions // _PATCH)
+    members = np.resize(np.arange(directions), (count, -(-directions // count)))
+    patches = [
+        jnp.moveaxis(table[..., members], -2, 0) for table in (grid.lag_indices, grid.patterns, grid.spans)
+    ]
     return jax.lax.map(of_trial, whitened)
 
 
@@ -83,21 +91,23 @@ def _series(grid: Grid, data: Array, boxes: Array, times: Array) -> Array:
     return jnp.stack([series.real, series.imag], axis=3).swapaxes(1, 2)
 
 
-def _over_sky(grid: Grid, constants: Constants, series: Array, box: Array, time: Array) -> dict[str, Array]:
+def _over_sky(constants: Constants, patch: Any, tile: Any) -> dict[str, Array]:
+    (lag_indices, patterns, spans), (series, box_gains, time) = patch, tile
+
     def add_pixel(sums: Any, pixel: Any) -> tuple[Any, None]:
         lagged, gains = pixel
         aligned = [
             [part.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False) for part in parts]
-            for parts, indices in zip(lagged, grid.lag_indices, strict=True)
+            for parts, indices in zip(lagged, lag_indices, strict=True)
         ]
-        energies = _energies(_computed_once(aligned), grid.patterns * gains[:, None], constants.tikhonov)
+        energies = _energies(_computed_once(aligned), patterns * gains[:, None], constants.tikhonov)
         return jax.tree.map(jnp.add, sums, energies), None
 
-    zeros = jnp.zeros(grid.lag_indices.shape[1], np.float32)
+    zeros = jnp.zeros(lag_indices.shape[1], np.float32)
     start = (*[zeros] * 5, [zeros] * len(constants.tikhonov))
-    sums = jax.lax.scan(add_pixel, start, (series, grid.gains[box].T))[0]
+    sums = jax.lax.scan(add_pixel, start, (series, box_gains.T))[0]
     total, standard, soft, hard, coherent, tikhonov = sums
-    excess = total - standard - LEAKAGE * total - constants.null_energy[:, None]
+    excess = total - standard - _LEAKAGE * total - constants.null_energy[:, None]
     significance = coherent * jnp.abs(coherent) / (total + _TINY)
     statistics = {
         "peak_energy": total,
@@ -110,7 +120,7 @@ def _over_sky(grid: Grid, constants: Constants, series: Array, box: Array, time:
             tikhonov[len(tikhonov) // 2], constants.incoherent_energy[:, None] * significance
         ),
     }
-    allowed = (grid.spans[0] <= grid.times[time]) & (grid.times[time] <= grid.spans[1])
+    allowed = (spans[0] <= time) & (time <= spans[1])
     return {name: jnp.where(allowed, values, -np.inf).max(axis=-1) for name, values in statistics.items()}
 
 

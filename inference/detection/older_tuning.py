@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from gwodds.inference.detection.older_grid import SHORTLIST, Grid
-from gwodds.inference.detection.older_population import Examples
+from gwodds.inference.detection.older_population import NEAR_THRESHOLD, Examples
 from gwodds.inference.detection.older_scan import Constants, scan
 from gwodds.inference.program import Program
 from gwodds.inference.weights import Floats
@@ -20,14 +20,14 @@ _AFFORDABLE = (
 )
 
 
-def candidates(grid: Grid) -> Constants:
+def _candidates(grid: Grid) -> Constants:
     """The values to try. A veto's strictest comes first, and its last lets almost everything pass."""
     detectors, pixels = grid.gains.shape[1:]
     null_streams = max(detectors - 2, 1)
     return Constants(
         tikhonov=np.geomspace(1 / 256, 1, 5),
         null_energy=chdtri(2 * pixels * null_streams, [0.9, 0.7, 0.4, 0.1, 1e-3]),
-        incoherent_energy=np.array([3.0, 6.0, 12.0, 30.0, 100.0, 1000.0]),
+        incoherent_energy=np.array([3.0, 6.0, 12.0, 30.0, 300.0, 1e6]),
     )
 
 
@@ -37,8 +37,11 @@ def tune(grid: Grid, examples: Examples, noise: Program, network: Network) -> Co
     tiles = min(len(grid.starts) * len(grid.times), SHORTLIST)
     work = tiles * grid.gains.shape[2] * grid.lag_indices.shape[1] + 8 * network.whitening.size
     trials = int(np.clip(_WORK / work, *_TRIALS))
-    signals = np.resize(examples.whitened, (trials, *network.whitening.shape))
-    tried = candidates(grid)
+    # Mostly those near the threshold: the loud are found, and the faint are lost, whatever the constants.
+    snr = np.linalg.norm(examples.whitened, axis=(1, 2))
+    weights = 0.1 + np.exp(-((np.log(snr / NEAR_THRESHOLD) / 0.5) ** 2))
+    signals = examples.whitened[rng.choice(len(snr), trials, p=weights / weights.sum())]
+    tried = _candidates(grid)
     background = scan(grid, tried, _noise(noise, network, trials, rng))
     foreground = scan(grid, tried, signals + _noise(noise, network, trials, rng))
 
