@@ -93,8 +93,7 @@ def show_analysis(analysis: "Analysis", out: Path) -> None:
 
 
 def show_study(result: "StudyResult", out: Path) -> None:
-    text = repr(result).removeprefix("StudyResult ")
-    _show([text], [note for note in result.about["notes"] if note not in text], out)
+    _show([repr(result).removeprefix("StudyResult ")], [], out)
 
 
 def _show(lines: list[str], notes: list[str], out: Path) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gwodds.inference.detection.bayes_factor import BayesFactor
 from gwodds.inference.detection.matched_bank import MatchedFilterBank
-from gwodds.inference.detection.older import OLDER, OlderStatistics, supported
+from gwodds.inference.detection.older import OLDER, OlderStatistics
 from gwodds.inference.weights import Floats
 from gwodds.model_text import first_line, naming, require_known, require_one_argument, users_fault
 from gwodds.models import Data, InputError, Model
@@ -48,7 +48,7 @@ class Statistics:
 
         self.older = None
         if study.older is None or len(study.older):
-            with naming("statistics"):
+            with naming("statistics.older" + " or statistics.box" * (study.box is not None)):
                 self.older = OlderStatistics(
                     study.signal, network, study.older, box=study.box, noise=study.noise
                 )
@@ -126,7 +126,6 @@ def check_names(study: "Study") -> None:
         if isinstance(study.older, str):
             raise InputError(f"give a list of names, such as [{study.older!r}].")
         require_known(study.older or (), OLDER, "statistic")
-        supported(study.setup, study.older)
     taken = set(_RESERVED)
     for kind in ("bayes_factors", "matched_filters", "functions"):
         if not isinstance(named := getattr(study, kind), Mapping):

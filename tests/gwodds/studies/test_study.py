@@ -192,6 +192,12 @@ def test_a_bad_function_stops_the_first_batch(function, message, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_statistic_that_the_network_cannot_have_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"statistics\.older: null_energy needs 3"):
+        replace(QUICK, older=["null_energy"]).run(out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
 @pytest.mark.usefixtures("no_statistics")
 def test_signals_get_the_same_glitches_as_noise_but_not_in_their_snr():
     noise = with_priors(partial(bursty_noise, probability=0.3), hrss=1e-20, frequency=100.0, Q=5.0)

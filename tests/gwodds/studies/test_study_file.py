@@ -61,7 +61,6 @@ FAULTS = [
     (PULSE + "noise.exclude = [[1, 2, 3]]", r"noise.exclude\[0\]: "),
     (PULSE + "noise.strain.H1 = 'no.hdf5'", "noise.strain.H1: .*no.hdf5 does not exist"),
     (PULSE + "statistics.older = ['enrgy']", "statistics.older: .*Did you mean 'energy'"),
-    (PULSE + "network.detectors = 'H1'\nstatistics.older = 'tikhonov'", "statistics.older: tikhonov needs 2"),
     (PULSE + "statistics.box = { f_min = 300, f_max = 60, duration = 1 }", "statistics.box: "),
     (PULSE + "statistics.bayes_factors.b.noise = 'gausian_noise'", "bayes_factors.b.noise: .*Did you mean"),
     (PULSE + "statistics.matched_filters.energy = 'ringdown'", "matched_filters.energy: that name is taken"),
