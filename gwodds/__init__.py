@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from gwodds.conditioning import condition
     from gwodds.inference import Odds, Result, compare, infer
     from gwodds.injection import inject, simulate_strain
-    from gwodds.io import read_spectrum, read_strain, read_waveform, write_strain
+    from gwodds.io import read_calibration, read_spectrum, read_strain, read_waveform, write_strain
     from gwodds.models import Data, Detector, InputError, Network, Spectrum, make_network, with_priors
+    from gwodds.models.calibration import with_calibration
     from gwodds.results import load_result, save_result
     from gwodds.simulation import Simulation, simulate
     from gwodds.strain import Strain
@@ -27,8 +28,9 @@ _HOMES = {
     "conditioning": ("condition",),
     "inference": ("Odds", "Result", "compare", "infer"),
     "injection": ("inject", "simulate_strain"),
-    "io": ("read_spectrum", "read_strain", "read_waveform", "write_strain"),
+    "io": ("read_calibration", "read_spectrum", "read_strain", "read_waveform", "write_strain"),
     "models": ("Data", "Detector", "InputError", "Network", "Spectrum", "make_network", "with_priors"),
+    "models.calibration": ("with_calibration",),
     "results": ("load_result", "save_result"),
     "simulation": ("Simulation", "simulate"),
     "strain": ("Strain",),
@@ -45,7 +47,7 @@ __all__ = [
     "Spectrum", "Strain", "Study", "StudyResult", "analyze", "compare", "condition", "infer", "inject",
     "load_result", "load_study", "make_network", "models", "plots", "read_spectrum", "read_strain",
     "read_study", "read_waveform", "real_noise", "save_result", "simulate", "simulate_strain", "with_priors",
-    "write_strain",
+    "read_calibration", "with_calibration", "write_strain",
 ]  # fmt: skip
 
 

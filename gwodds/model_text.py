@@ -19,7 +19,7 @@ import numpyro.distributions as dist
 
 from gwodds import models
 from gwodds.inference.unit_cube import quantile
-from gwodds.models import MODELS, Choice, InputError, Model, add
+from gwodds.models import MODELS, Choice, Constraint, InputError, Model, add
 from gwodds.models.priors import Prior
 from gwodds.models.times import is_time, time_as_offset
 
@@ -173,6 +173,8 @@ def _prior(node: ast.expr, reference_time: float | None) -> Prior:
     if not isinstance(node, ast.Call):
         return Choice(numbers(node)) if isinstance(node, ast.List) else numbers(node)
     name = ast.unparse(node.func).removeprefix("dist.")
+    if name.lower() == "constraint":
+        return Constraint(*map(numbers, node.args), **{str(w.arg): numbers(w.value) for w in node.keywords})
     own = {key: kind for key, kind in vars(models).items() if isinstance(kind, type(dist.Distribution))}
     families = {key: getattr(dist, key) for key in dist.__all__ if key[0].isupper()} | own
     if not callable(family := {key.lower(): kind for key, kind in families.items()}.get(name.lower())):

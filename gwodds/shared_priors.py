@@ -10,7 +10,7 @@ from gwodds.inference.unit_cube import quantile
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
 from gwodds.models.noise import Model
-from gwodds.models.priors import Prior, base_name, matching_prior, with_priors
+from gwodds.models.priors import Prior, base_name, matching_prior, takes_derived_site, with_priors
 from gwodds.models.sky import EARTH_RADIUS_IN_SECONDS
 from gwodds.models.times import times_as_offsets
 
@@ -21,7 +21,7 @@ def share_priors(
     """Each model with the priors that name its sites. A name that no model has is refused."""
     if not priors:
         return dict(models)
-    sites = {name: list(read_model(model, network).sites) for name, model in models.items()}
+    sites = {name: _open_sites(model, priors, network) for name, model in models.items()}
     every_site = [site for names in sites.values() for site in names]
     for key in priors:
         if not _naming(every_site, {key: None}):
@@ -31,6 +31,16 @@ def share_priors(
     if "geocent_time" in priors:
         priors = {"peak_time": _reach(priors["geocent_time"]), **priors}
     return {name: with_priors(model, _naming(sites[name], priors)) for name, model in models.items()}
+
+
+def _open_sites(model: Model, priors: Mapping[str, Prior], network: Network) -> list[str]:
+    """The latent sites, and the derived ones that can take their prior among `priors`."""
+    program = read_model(model, network)
+    keys = {site: matching_prior(site, priors) for site in program.provenance.values}
+    return [
+        *program.sites,
+        *(site for site, key in keys.items() if key and takes_derived_site(key, priors[key])),
+    ]
 
 
 def _naming(sites: list[str], priors: Mapping[str, Prior]) -> dict[str, Prior]:

@@ -53,7 +53,7 @@ def _spill(program: Program, network: Network, flat: tuple[float, float]) -> flo
             raise InputError(
                 "The model has a GPS time in a prior. Its times are seconds from the reference time."
             )
-        if term.arrival.min() + term.span[0] < first or term.arrival.max() + term.span[1] > last:
+        if np.min(term.arrival.T + term.span[0]) < first or np.max(term.arrival.T + term.span[1]) > last:
             return 1.0
 
     whitened = np.nan_to_num(program.plain(corners, network).whitened)

@@ -1,9 +1,10 @@
 """What is believed: detectors, waveforms, priors, and hypotheses as NumPyro generative models."""
 
-from gwodds.models.binaries import aligned_binary
+from gwodds.models.binaries import aligned_binary, neutron_stars, precessing_binary
 from gwodds.models.binary_priors import AlignedSpin, UniformComovingVolume, UniformInComponents
 from gwodds.models.box import Box
 from gwodds.models.bursts import gaussian_pulse, ringdown, sine_gaussian
+from gwodds.models.calibration import Envelope, with_calibration
 from gwodds.models.compose import add, mixture, scope, signal_of
 from gwodds.models.data import Data
 from gwodds.models.detectors import Detector
@@ -18,7 +19,7 @@ from gwodds.models.noise import Model, gaussian_noise
 from gwodds.models.physical import hrss_at_1_mpc, physical_source
 from gwodds.models.populations import galactic_burst, handful, physical_burst, physical_waveforms
 from gwodds.models.precision import enable_double_precision
-from gwodds.models.priors import Cosine, with_priors
+from gwodds.models.priors import Constraint, Cosine, with_priors
 from gwodds.models.signal import Signal
 from gwodds.models.sources import detector_source, elliptical_source, polarized_source, project
 from gwodds.models.spectra import Spectrum
@@ -33,16 +34,18 @@ MODELS: dict[str, Model] = {
 } | {model.__name__: model for model in (gaussian_burst, white_noise_burst)}
 MODELS |= {model.__name__: model for model in (handful, physical_burst, galactic_burst, physical_waveforms)}
 MODELS |= {model.__name__: model for model in (cosmic_string_cusp, injection_set, implicit_burst)}
-MODELS |= {model.__name__: model for model in (aligned_binary,)}
+MODELS |= {model.__name__: model for model in (aligned_binary, precessing_binary, neutron_stars)}
 
 __all__ = [
     "MODELS",
     "AlignedSpin",
     "Box",
     "Choice",
+    "Constraint",
     "Cosine",
     "Data",
     "Detector",
+    "Envelope",
     "InputError",
     "Model",
     "Network",
@@ -74,10 +77,12 @@ __all__ = [
     "injection_set",
     "make_network",
     "mixture",
+    "neutron_stars",
     "physical_burst",
     "physical_source",
     "physical_waveforms",
     "polarized_source",
+    "precessing_binary",
     "project",
     "ringdown",
     "ringdown_wave",
@@ -86,5 +91,6 @@ __all__ = [
     "sine_gaussian",
     "sine_gaussian_wave",
     "white_noise_burst",
+    "with_calibration",
     "with_priors",
 ]

@@ -1,12 +1,15 @@
 """Signals in factored form, which is what lets inference integrate most parameters cheaply."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
+from numpy.typing import NDArray
 
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
@@ -20,7 +23,8 @@ _computed_once: Any = jax.lax.optimization_barrier
 class Term:
     """Strain ``present * sum_k coefficient[d, k] * basis[k, f] * exp(-2 pi i f arrival[d])``.
 
-    `d` runs over `detectors`, which index the network's. The bases need not be orthogonal.
+    `d` runs over `detectors`, which index the network's. The bases need not be orthogonal. With a
+    `transfer`, the strain is also multiplied by ``transfer @ spline_weights(knots, f)``.
     """
 
     name: str = field(metadata={"static": True})
@@ -31,7 +35,9 @@ class Term:
     arrival: Array
     present: ArrayLike = True
     #: Seconds about the arrival that the basis is known to fill: a spectrum can hide that it wraps round.
-    span: tuple[float, float] = field(default=(0.0, 0.0), metadata={"static": True})
+    span: tuple[ArrayLike, ArrayLike] = (0.0, 0.0)
+    transfer: Array | None = None  # complex [detector, knot]: the calibration
+    knots: tuple[float, ...] = field(default=(), metadata={"static": True})  # Hz
 
 
 @jax.tree_util.register_dataclass
@@ -61,7 +67,7 @@ class Signal:
         terms = tuple(replace(term, present=jnp.logical_and(term.present, present)) for term in self.terms)
         return Signal(terms, None if self.unfactored is None else jnp.where(present, self.unfactored, 0))
 
-    def spanning(self, first: float, last: float) -> "Signal":
+    def spanning(self, first: ArrayLike, last: ArrayLike) -> "Signal":
         """The signal, marked as lasting from `first` to `last` seconds after it arrives."""
         return replace(self, terms=tuple(replace(term, span=(first, last)) for term in self.terms))
 
@@ -77,10 +83,20 @@ class Signal:
             total += self.unfactored
         for term in self.terms:
             waves = jnp.sum(_computed_once(term.coefficient)[..., None] * _computed_once(term.basis), axis=1)
+            if term.transfer is not None:
+                waves *= term.transfer @ spline_weights(term.knots, network.frequencies)
             arrived = jnp.where(term.present, waves * time_shift(network, term.arrival), 0)
             rows = dict(zip(term.detectors, arrived, strict=True))
             total += jnp.stack([rows.get(d, jnp.zeros_like(arrived[0])) for d in range(len(total))])
         return total
+
+
+def spline_weights(knots: Sequence[float], frequencies: NDArray[np.float64]) -> NDArray[np.float64]:
+    """[knot, frequency]: each knot's share in a cubic spline in log frequency, which is level beyond them."""
+    from scipy.interpolate import CubicSpline  # slow to import, and seldom needed
+
+    spline = CubicSpline(np.log(knots), np.eye(len(knots)), axis=1)
+    return np.asarray(spline(np.log(np.clip(frequencies, knots[0], knots[-1]))))
 
 
 def time_shift(network: Network, delay: Array) -> Array:

@@ -12,13 +12,15 @@ import numpy as np
 
 from gwodds.inference.result import FEWEST_DRAWS, Interval, Result
 from gwodds.inference.weights import Floats
-from gwodds.models.priors import PRESENT, SCOPE_DIVIDER, base_name, presence_sites
+from gwodds.models.calibration import SITE_PREFIX
+from gwodds.models.priors import COMPONENTS, PRESENT, SCOPE_DIVIDER, base_name, presence_sites
 from gwodds.models.times import is_time, time_as_offset
 from gwodds.plots.formatting import power_of_ten
 
 _UNITS = {
     **dict.fromkeys(("ra", "dec", "psi", "phase", "theta_jn"), "rad"),
-    **dict.fromkeys(("chirp_mass", "mass_1", "mass_2"), "M☉"),
+    **dict.fromkeys(("tilt_1", "tilt_2", "phi_12", "phi_jl"), "rad"),
+    **{mass + frame: "M☉" for mass in ("chirp_mass", "total_mass", *COMPONENTS) for frame in ("", "_source")},
     **dict.fromkeys(("frequency", "f_high"), "Hz"),
     "hrss": "/√Hz",
     "luminosity_distance": "Mpc",
@@ -102,13 +104,14 @@ def columns_of(
 
 
 def main_parameters(columns: Mapping[str, Column]) -> list[str]:
-    """The sampled parameters that vary, less the switches and the parts that are almost surely absent."""
+    """The sampled parameters that vary, less switches, calibration and parts that are almost surely absent."""
     return [
         name
         for name, column in columns.items()
         if column.prior
         and column.varies
         and not column.is_switch
+        and not base_name(column.site).startswith(SITE_PREFIX)
         and np.isfinite(column.draws).mean() >= 0.05
     ]
 
