@@ -9,6 +9,7 @@ at one direction and time. A statistic's weights on the energies E give v, and i
 
 import math
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -113,11 +114,11 @@ def _excess_power(network: Network, pixels: Pixels, snr: float) -> Signal:
     detectors, count, bins = pixels.filters.shape
     ra, dec = numpyro.sample("ra", dist.Uniform(0.0, 2 * np.pi)), numpyro.sample("dec", Cosine())
     time = numpyro.sample("geocent_time", dist.Uniform(-network.window, network.window))
-    waves = pixels.filters / jnp.where(network.whitening > 0, network.whitening, np.inf)[:, None]
+    waves: Any = pixels.filters / jnp.where(network.whitening > 0, network.whitening, np.inf)[:, None]
     amplitudes = snr * _amplitudes(detectors, count)
     strain = jnp.einsum("dk,dkf->df", amplitudes, waves)
     numpyro.deterministic("hrss", jnp.linalg.norm(strain) * math.sqrt(2 / network.duration / detectors))
-    coefficient = (np.eye(detectors)[:, :, None] * amplitudes).reshape(detectors, -1)
+    coefficient: Any = (np.eye(detectors)[:, :, None] * amplitudes).reshape(detectors, -1)
     arrival = time + network.delays(ra, dec, time)
     return Signal(
         (Term("signal", tuple(range(detectors)), False, waves.reshape(-1, bins), coefficient, arrival),)

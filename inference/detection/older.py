@@ -38,7 +38,7 @@ _STATISTICS = {
 OLDER = tuple(_STATISTICS)
 
 
-def _supported(network: Network, names: Iterable[str] | None = None) -> tuple[str, ...]:
+def supported(network: Network, names: Iterable[str] | None = None) -> tuple[str, ...]:
     """`names`, checked; by default, all the statistics that the network has enough detectors for."""
     count = len(network.names)
     if names is None:
@@ -74,7 +74,7 @@ class OlderStatistics:
         box: Box | None = None,
         noise: Model = gaussian_noise,
     ) -> None:
-        self.names = _supported(network, names)
+        self.names = supported(network, names)
         self.descriptions = {name: _STATISTICS[name][1] for name in self.names}
         self._shape = network.whitening.shape
         program = read_model(signal, network)

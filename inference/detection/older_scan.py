@@ -104,7 +104,7 @@ def _over_sky(constants: Constants, patch: Any, tile: Any) -> dict[str, Array]:
         return jax.tree.map(jnp.add, sums, energies), None
 
     zeros = jnp.zeros(lag_indices.shape[1], np.float32)
-    start = (*[zeros] * 5, [zeros] * len(constants.tikhonov))
+    start: Any = (*[zeros] * 5, [zeros] * len(constants.tikhonov))
     sums = jax.lax.scan(add_pixel, start, (series, box_gains.T))[0]
     total, standard, soft, hard, coherent, tikhonov = sums
     excess = total - standard - _LEAKAGE * total - constants.null_energy[:, None]
