@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from gwodds.models.errors import InputError
 from gwodds.plots.canvas import BLUE, GREY, as_text
 from gwodds.plots.formatting import format_measured, format_odds
-from gwodds.plots.study_canvas import BAND, at_question, gridded, legend_beside, styles_of
+from gwodds.plots.study_canvas import at_question, band_style, gridded, legend_beside, styles_of
 
 if TYPE_CHECKING:
     from gwodds.studies.result import StudyResult
@@ -28,7 +29,7 @@ def efficiency(
     """The share of signals detected, with a band of one standard deviation.
 
     Args:
-        study: From `gwodds.run_study`.
+        study: From `Study.run` or `gwodds.load_study`.
         statistics: Which to draw. By default, all that were measured at this threshold.
         against: "hrss", "luminosity_distance" or "network_snr".
         question: The threshold's label, such as "1 per century". By default, the study's main one.
@@ -40,14 +41,17 @@ def efficiency(
     table, question = at_question(
         study, table[table.against == against], question, f"efficiency against {against}"
     )
-    axes = gridded(axes, 3.6)
+    axes, band = gridded(axes, 3.6), band_style(len(styles))
     for name, style in styles.items():
         if len(curve := table[table.statistic == name]):
             low, high = (np.clip(curve.efficiency + sign * curve.error, 0, 1) for sign in (-1, 1))
-            axes.fill_between(curve.value, low, high, color=style["color"], **BAND)
+            axes.fill_between(curve.value, low, high, color=style["color"], **band)
             marker = "o" if len(curve) <= 12 else ""
             (lines[name],) = axes.plot(curve.value, curve.efficiency, marker=marker, markersize=3, **style)
     axes.set(xscale="log", xlabel=_LABELS[against], ylim=(-0.02, 1.02), ylabel="Efficiency")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(table.value)) < 2 else (1,)))
+    axes.xaxis.set_major_formatter(lambda value, _: format_odds(value))
+    axes.xaxis.set_minor_formatter(NullFormatter())
     _name_threshold(axes, question)
     legend_beside(axes, lines)
     return axes
@@ -103,13 +107,13 @@ def rate(
     """
     row = study.rate(statistic, question, basis)
     posterior = study.rate_posterior(row["statistic"], row["question"], row["basis"])
-    rates = np.linspace(0, *posterior.quantiles([0.999]), 300)
+    rates = np.linspace(0, posterior.quantiles([0.999])[0], 300)
     density = posterior.density(rates)
     axes = gridded(axes, 3.2)
     axes.plot(rates, density, color=BLUE)
     below = np.linspace(0, row["upper_limit"], 300)
     label = f"90% upper limit: {format_odds(row['upper_limit'])}"
-    axes.fill_between(below, posterior.density(below), color=BLUE, label=label, **BAND)
+    axes.fill_between(below, posterior.density(below), color=BLUE, label=label, **band_style())
     axes.set(xlim=(0, rates[-1]), xlabel=f"Rate [{row['unit']}]", ylabel="Posterior density", yticks=[])
     axes.set_ylim(bottom=0)
     axes.ticklabel_format(axis="x", scilimits=(-2, 4), useMathText=True)

@@ -9,7 +9,7 @@ from scipy import stats
 
 from gwodds.models.errors import InputError
 from gwodds.plots.canvas import GREY, as_text
-from gwodds.plots.study_canvas import BAND, gridded, legend_beside, styles_of
+from gwodds.plots.study_canvas import band_style, gridded, legend_beside, styles_of
 
 if TYPE_CHECKING:
     from gwodds.studies.result import StudyResult
@@ -21,29 +21,31 @@ def roc(study: "StudyResult", statistics: Sequence[str] | None = None, *, axes: 
     """Detection against false-alarm probability, with a 90% band at each point.
 
     Args:
-        study: From `gwodds.run_study`.
+        study: From `Study.run` or `gwodds.load_study`.
         statistics: Which to draw. By default, all.
         axes: To draw on.
     """
     styles, table, lines = styles_of(study, statistics), study.roc, {}
-    axes = gridded(axes)
+    axes, band = gridded(axes), band_style(len(styles))
     for name, style in styles.items():
         curve = table[table.statistic == name]
-        axes.fill_between(curve.false_alarm, curve.lower, curve.upper, color=style["color"], **BAND)
+        axes.fill_between(curve.false_alarm, curve.lower, curve.upper, color=style["color"], **band)
         (lines[name],) = axes.plot(curve.false_alarm, curve.detection, **style)
+    # The view ends with the first curve, since the energy's may run far past all the others.
+    deepest = table.false_alarm[table.statistic == next(iter(styles))].min()
+    shown = table[table.statistic.isin(list(styles)) & (table.false_alarm >= deepest)]
     # Among distant sources few are detected, and a linear axis would show nothing.
-    shown = table[table.statistic.isin(list(styles))]
     best = shown.groupby("false_alarm").detection.max()
     if 0 < best.median() < 0.1:
         axes.set(yscale="log", ylim=(best[best > 0].min() / 4, 1))
     else:
         axes.set_ylim(0, 1.01)
-    axes.set(xscale="log", xlim=(min(shown.false_alarm.min(), 0.1), 1))
+    axes.set(xscale="log", xlim=(min(deepest, 0.1), 1))
     axes.set(xlabel=_FALSE_ALARM, ylabel="Detection probability")
-    for label, probability in _rates(study, shown.false_alarm.min()).items():
+    for label, probability in _rates(study, deepest).items():
         axes.axvline(probability, color=GREY, linewidth=0.8, linestyle="dotted")
         axes.text(
-            probability, 0.98, label, transform=axes.get_xaxis_transform(), rotation=90, ha="right", va="top",
+            probability, 0.98, label, transform=axes.get_xaxis_transform(), rotation=90, ha="left", va="top",
             fontsize="x-small",
         )  # fmt: skip
     legend_beside(axes, lines)
@@ -59,11 +61,11 @@ def differences(
         raise InputError(
             "Nothing was compared: that needs two statistics, and more independent noise trials."
         )
-    axes = gridded(axes)
+    axes, band = gridded(axes), band_style(len(styles))
     lines[study.reference] = axes.axhline(0, **styles_of(study)[study.reference])
     for name, style in styles.items():
         if len(curve := table[table.statistic == name]):
-            axes.fill_between(curve.false_alarm, curve.lower, curve.upper, color=style["color"], **BAND)
+            axes.fill_between(curve.false_alarm, curve.lower, curve.upper, color=style["color"], **band)
             (lines[name],) = axes.plot(curve.false_alarm, curve.difference, **style)
     axes.set(xscale="log", xlim=(table.false_alarm.min(), 1), xlabel=_FALSE_ALARM)
     axes.set_ylabel("Difference in detection probability")
@@ -79,7 +81,7 @@ def false_alarms(study: "StudyResult", statistic: str | None = None, *, axes: Ax
     axes = gridded(axes)
     spread = np.exp(stats.norm.ppf(0.95) * curve.false_alarm_error / curve.false_alarm)
     low, high = curve.false_alarm / spread, curve.false_alarm * spread
-    axes.fill_between(curve.threshold, low, high, color=style["color"], **BAND)
+    axes.fill_between(curve.threshold, low, high, color=style["color"], **band_style())
     axes.plot(curve.threshold, curve.false_alarm, color=style["color"], linewidth=1.3)
     if degrees := study.degrees_of_freedom(name):
         law = stats.chi2.sf(curve.threshold, degrees)

@@ -12,7 +12,10 @@ from gwodds.plots.canvas import WIDTH, as_text, new_figure, series_styles
 if TYPE_CHECKING:
     from gwodds.studies.result import StudyResult
 
-BAND = {"alpha": 0.18, "linewidth": 0}
+
+def band_style(count: int = 1) -> dict[str, Any]:
+    """Fainter the more bands there are, since they pile up."""
+    return {"alpha": min(0.2, 0.5 / count), "linewidth": 0}
 
 
 def styles_of(study: "StudyResult", statistics: Sequence[str] | None = None) -> dict[str, dict[str, Any]]:

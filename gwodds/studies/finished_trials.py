@@ -39,7 +39,7 @@ class FinishedTrials:
         if not self.has(group, child, name):
             return None
         # Indexing first keeps xarray from holding on to what it reads from a file.
-        return np.asarray(self.tree[f"{group}/{child}"][name][:], dtype=np.float64)
+        return np.asarray(self.tree[group].children[child].data_vars[name][:], dtype=np.float64)
 
     def has(self, group: str, child: str, name: str) -> bool:
         return child in self.tree[group].children and name in self.tree[f"{group}/{child}"].data_vars

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -61,6 +61,14 @@ class Questions:
                 )
         by_rate = {_rate_label(rate): rate * trial_duration for rate in self.false_alarm_rates}
         return {f"p = {value:g}": value for value in self.false_alarm_probabilities} | by_rate
+
+    def within(self, limit: float, trial_duration: float) -> "Questions":
+        """These questions and, if every threshold is stricter than `limit`, a round one that is not."""
+        if max(self.false_alarms(trial_duration).values(), default=1) >= limit or limit > 0.5:
+            return self
+        exponent = math.floor(math.log10(limit))
+        added = min(value for step in (1, 2, 5, 10) if (value := float(f"{step}e{exponent}")) >= limit)
+        return replace(self, false_alarm_probabilities=(added, *self.false_alarm_probabilities))
 
 
 def _positive(name: str, value: Any, limit: float = math.inf) -> float:

@@ -1,9 +1,11 @@
 """One self-contained HTML page that tells what a study found."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from gwodds import plots
 from gwodds.page import Picture, drawing, embed, render_page
@@ -15,6 +17,7 @@ from gwodds.studies.summary import trial_counts
 type Parts = Iterator[Picture | tables.Table]
 
 _PANELS_ACROSS = 3
+_FALSE_ALARM = "False-alarm probability per trial"
 
 
 def study_report(result: StudyResult) -> str:
@@ -59,8 +62,15 @@ def _comparison(result: StudyResult) -> Parts:
         "Bands hold 90% at each point. A curve ends where the trials no longer measure its false alarms.",
     )
     if len(result.differences):
-        yield _picture(
-            plots.differences(result),
+        figure, panels = _panels(result.statistics[1:], share_y=True)
+        for name, axes in panels.items():
+            plots.differences(result, [name], axes=axes).set(xlabel="", ylabel="")
+            axes.legend(handles=[], frameon=False)
+            axes.set_title(as_text(name), fontsize="medium")
+        figure.supxlabel(_FALSE_ALARM, fontsize="medium")
+        figure.supylabel("Difference in detection probability", fontsize="medium")
+        yield embed(
+            figure,
             "Paired differences",
             f"Each statistic less {result.reference}, on the same trials and by plain counts. The bands hold "
             "every curve at every point at once, with 99% probability.",
@@ -95,14 +105,10 @@ def _sensitivity(result: StudyResult) -> Parts:
 def _thresholds(result: StudyResult) -> Parts:
     yield from tables.thresholds(result)
     yield from tables.prior_odds(result)
-    count = len(result.statistics)
-    across, down = min(count, _PANELS_ACROSS), -(-count // _PANELS_ACROSS)
-    figure, deepest = new_figure(WIDTH * 1.15, 0.3 + 2.1 * down), min(result.roc.false_alarm.min(), 0.1)
-    for place, name in enumerate(result.statistics):
-        axes = plots.false_alarms(result, name, axes=figure.add_subplot(down, across, place + 1))
-        axes.set(xlabel=as_text(name), ylabel="", ylim=(deepest, 1))
-        axes.tick_params(labelleft=place % across == 0, which="both")
-    figure.supylabel("False-alarm probability per trial", fontsize="medium")
+    figure, panels = _panels(result.statistics, share_y=False)
+    for name, axes in panels.items():
+        plots.false_alarms(result, name, axes=axes).set(xlabel=as_text(name), ylabel="")
+    figure.supylabel(_FALSE_ALARM, fontsize="medium")
     is_weighted = (result.tails.method == "weighted").any()
     yield embed(
         figure,
@@ -124,6 +130,15 @@ def _rates(result: StudyResult) -> Parts:
         yield _picture(
             plots.rate(result), "Rate", "The posterior from the count, for a prior flat in the rate."
         )
+
+
+def _panels(names: Sequence[str], *, share_y: bool) -> tuple[Figure, dict[str, Axes]]:
+    across, down = min(len(names), _PANELS_ACROSS), math.ceil(len(names) / _PANELS_ACROSS)
+    figure = new_figure(1.15 * WIDTH, 1.0 + 1.8 * down)
+    grid = figure.subplots(down, across, sharey=share_y, squeeze=False).ravel()
+    for spare in grid[len(names) :]:
+        spare.remove()
+    return figure, dict(zip(names, grid, strict=False))
 
 
 def _picture(axes: Axes, title: str, caption: str) -> Picture:

@@ -84,7 +84,11 @@ def prior_odds(result: StudyResult) -> Iterator[Table]:
 
 def rates(result: StudyResult) -> Iterator[Table]:
     table, count = result.rates, result.questions.observed_count
-    for unit, own in table[table.statistic == result.reference].groupby("unit", sort=False):
+    table = table[table.statistic == result.reference]
+    answered = table.unit[table[["events_per_year", "median"]].notna().any(axis=1)]
+    for unit, own in (table[table.unit.isin(answered)] if len(answered) else table).groupby(
+        "unit", sort=False
+    ):
         own = own.set_index("question")
         columns = {
             "False alarms a year": own.false_alarms_per_year.map(format_odds),

@@ -66,19 +66,21 @@ class StudyResult:
         self._trials = FinishedTrials(tree)
         self.tree = tree
         self.about = self._trials.about
-        self.questions = questions or Questions(**self.about.get("questions") or {})
+        self.asked = questions or Questions(**self.about.get("questions") or {})
+        self.questions = self.asked.within(
+            self._trials.counted().counting_limit, self.about["trial_duration"]
+        )
         self.statistics = self._trials.names
         self.reference = self._trials.reference
         self.is_optimal = self._trials.is_optimal
         self.sizes = self._trials.sizes
-        self.questions.false_alarms(self.about["trial_duration"])  # refuses an impossible rate now
 
     def ask(self, **questions: Any) -> "StudyResult":
         """The same trials, with some fields of `Questions` changed."""
         known = [field.name for field in fields(Questions)]
         if unknown := sorted(set(questions) - set(known)):
             raise InputError(f"There is no question {unknown[0]!r}. There are: {', '.join(known)}.")
-        return StudyResult(self.tree, replace(self.questions, **questions))
+        return StudyResult(self.tree, replace(self.asked, **questions))
 
     def trials(self, group: str = "signal") -> pd.DataFrame:
         """A row for each trial of a group, with its statistics and every parameter that is one number."""
@@ -182,7 +184,8 @@ class StudyResult:
 
     def _measure(self, name: str, background: Background | None = None) -> tuple[Tail, list[dict[str, Any]]]:
         background = background or self._background()
-        tail, checks = Tail(self._trials.statistic(name, len(background.sizes)), background), []
+        values = self._trials.statistic(name, len(background.sizes))
+        tail, checks = Tail(values, background, is_log_ratio=name == self.reference), []
         is_weighted = background.bias is not None
         if is_weighted:
             checks += check_rows("noise_counts", name, [against_counts(tail)])

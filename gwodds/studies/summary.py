@@ -22,8 +22,8 @@ def headline(result: "StudyResult") -> str:
 
 
 def describe(result: "StudyResult") -> str:
-    """The headline, the cautions and the detection probabilities, for a terminal."""
-    lines = [f"{result.about['name']}: {trial_counts(result)}", headline(result), *cautions(result)]
+    """The headline and the detection probabilities, for a terminal."""
+    lines = [f"{result.about['name']}: {trial_counts(result)}", headline(result)]
     if result.main_question:
         whole = result.overall(result.detection)
         table = whole.pivot(index="statistic", columns="question", values="detection")
@@ -56,9 +56,11 @@ def cautions(result: "StudyResult") -> list[str]:
     if result.is_refuted:
         notes.append("No trial is weighted by this Bayes factor, so all tails end where the noise trials do.")
     if result.main_question is None and len(result.thresholds):
+        notes.append("There are too few independent noise trials to set any threshold.")
+    if result.questions != result.asked:
         notes.append(
-            "There are too few trials to set any threshold that was asked for: false-alarm probabilities are "
-            f"measured down to {result.tails.deepest.min():.2g}."
+            "There are too few independent noise trials to count false alarms at any threshold that was "
+            f"asked for, so p = {result.questions.false_alarm_probabilities[0]:g} is added."
         )
     if not result.bayes_factor_error <= _MOST_ERROR:
         notes.append(
@@ -81,7 +83,7 @@ def cautions(result: "StudyResult") -> list[str]:
             f"At {result.main_question}, up to {share:.0%} of a sensitive volume is noise that passes the "
             "threshold by chance, at any distance. A stricter threshold has less of it."
         )
-    return notes
+    return [*notes, *result.about.get("notes", ())]
 
 
 def _finding(result: "StudyResult") -> str:
@@ -102,7 +104,7 @@ def _finding(result: "StudyResult") -> str:
         first = f"No statistic beats {reference} ({bands}, {depth})."
     if not verdict.below:
         return f"{first} Nor do these trials show that it beats any."
-    return f"{first} It beats {len(verdict.below)} of the {others} other{'s' * (others > 1)}."
+    return f"{first} It is shown to beat {len(verdict.below)} of the {others} other{'s' * (others > 1)}."
 
 
 def _margin(result: "StudyResult") -> str:

@@ -64,7 +64,7 @@ def cross_sums(rows: Indices, columns: Indices, shape: tuple[int, int], weights:
     return sums.reshape(shape).astype(np.float64)
 
 
-def floored(error: Floats, trials: Floats | float) -> Floats:
+def floored(error: Floats | float, trials: Floats | float) -> Floats:
     """The error of a share of trials. Resampling finds none where all of them agree, though a few may not."""
     return np.asarray(np.hypot(error, np.sqrt(2) / np.maximum(trials, 2)))
 

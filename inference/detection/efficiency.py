@@ -33,12 +33,13 @@ def bins_of(values: Floats, trials: Indices) -> Bins | None:
     if not len(trials):
         return None
     logs = np.log(values[trials])
-    fine = np.minimum(_MOST_BINS * (logs - logs.min()) / max(np.ptp(logs), 1e-3), _MOST_BINS - 1).astype(int)
+    most = min(_MOST_BINS, int(2 * len(trials) ** (1 / 3)))
+    fine = np.minimum(most * (logs - logs.min()) / max(np.ptp(logs), 1e-3), most - 1).astype(int)
     fewest = max(_FEWEST_IN_BIN, len(trials) ** (1 / 3))
     joined, label, held = [], 0, 0
     for count in np.bincount(fine):
         joined.append(label)
-        held += count
+        held += int(count)
         if held >= fewest:
             label, held = label + 1, 0
     labels = np.minimum(joined, max(label - 1, 0))[fine]

@@ -50,9 +50,9 @@ class RatePosterior:
         self._total = self._mass_above(0.0)
 
     def density(self, rates: Floats) -> Floats:
-        means = np.asarray(rates)[..., None, None] * self._exposures + self._backgrounds
+        means = np.maximum(rates, 0)[..., None, None] * self._exposures + self._backgrounds
         terms = self._weights * self._exposures * stats.poisson.pmf(self._count, means)
-        return np.where(np.asarray(rates) >= 0, terms.sum(axis=(-2, -1)) / self._total, 0.0)
+        return np.asarray((np.asarray(rates) >= 0) * terms.sum(axis=(-2, -1)) / self._total)
 
     def quantiles(self, levels: Sequence[float]) -> list[float]:
         """The rates below which those shares of the posterior lie. That for 0.9 is the usual upper limit."""

@@ -100,7 +100,7 @@ class Roc:
         after = np.minimum([row.searchsorted(wanted) for row in edges], self._size)
         low, high = np.take_along_axis(edges, after - 1, 1), np.take_along_axis(edges, after, 1)
         share = (self.false_alarms - low) / np.maximum(high - low, 1e-300)
-        return np.where(self.false_alarms < 1, after - 1 + np.minimum(share, 1), self._size)
+        return np.asarray(np.where(self.false_alarms < 1, after - 1 + np.minimum(share, 1), self._size))
 
     def _widened(self, value: Floats, replicates: Floats) -> Resampled:
         return Resampled(value, value + self._spread * (replicates - value))

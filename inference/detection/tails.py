@@ -80,6 +80,11 @@ class FalseAlarm(NamedTuple):
 class Tail:
     """The chance that a statistic is at or above each of its values, in noise.
 
+    Args:
+        values: At every pooled trial.
+        is_log_ratio: The statistic is the ln B behind the weights. Then no part of its tail can hide from the
+            signal trials, and they need be no more than counting needs.
+
     Attributes:
         levels: The distinct values, from the largest down.
         ranks: Each pooled trial's place in `levels`.
@@ -88,7 +93,7 @@ class Tail:
         limit: Why no smaller one can.
     """
 
-    def __init__(self, values: Floats, background: Background) -> None:
+    def __init__(self, values: Floats, background: Background, *, is_log_ratio: bool = False) -> None:
         self.background = background
         negated, self.ranks = np.unique(-values, return_inverse=True)
         self.levels: Floats = -negated
@@ -96,7 +101,7 @@ class Tail:
         self.probabilities[-1] = 1.0
         self._squares = self._accumulate(background.weights**2)
         self._bias = None if background.bias is None else self._accumulate(background.bias)
-        self.deepest, self.limit = self._trusted_depth()
+        self.deepest, self.limit = self._trusted_depth(FEWEST_COUNTED if is_log_ratio else FEWEST_EFFECTIVE)
 
     def level_for(self, probabilities: ArrayLike) -> Indices:
         """The place of the highest level that noise reaches at least so often."""
@@ -131,16 +136,16 @@ class Tail:
     def _accumulate(self, weights: Floats) -> Floats:
         return np.cumsum(np.bincount(self.ranks, weights), dtype=np.float64)
 
-    def _trusted_depth(self) -> tuple[float, str]:
+    def _trusted_depth(self, fewest: int) -> tuple[float, str]:
         counted = self.background.counting_limit
         if self._bias is None:
             return counted, f"fewer than {FEWEST_COUNTED} independent noise trials would pass"
         # Trust ends at the first failure, though deeper levels may look well sampled: a few heavy trials are
         # the only sign of a part of the tail that the proposals miss, and past the last of them it is unseen.
-        reason = f"the weighted trials are worth fewer than {FEWEST_EFFECTIVE} samples"
+        reason = f"the weighted trials are worth fewer than {fewest} samples"
         places = slice(int(self.level_for(counted)))
         probabilities = self.probabilities[places]
-        scarce = probabilities**2 <= FEWEST_EFFECTIVE * self._squares[places]
+        scarce = probabilities**2 <= fewest * self._squares[places]
         biased = self._bias[places] > MOST_BIAS * probabilities
         failures = np.flatnonzero(scarce | biased)
         if not len(failures):

@@ -138,13 +138,21 @@ def test_a_noisy_bayes_factor_is_flagged():
     )
 
 
-@pytest.mark.parametrize("trials", [1, 20])
-def test_a_tiny_study_says_that_it_measures_little(trials):
+@pytest.mark.parametrize(
+    ("trials", "question", "caution"),
+    [
+        (1, None, "to set any threshold"),
+        (20, "p = 0.5", "p = 0.5 is added"),
+        (70, "p = 0.2", "p = 0.2 is added"),
+    ],
+)
+def test_a_tiny_study_answers_what_it_can_and_says_that_it_is_little(trials, question, caution):
     result = StudyResult(toy_tree(trials, questions=QUESTIONS))
-    assert result.summary()["statistics"]["optimal"]["false_alarm"][0] >= 0.5
-    assert result.thresholds.threshold.isna().all()
+    assert result.summary()["main_question"] == question
+    assert result.thresholds.query("false_alarm <= 0.01").threshold.isna().all()
     assert not result.is_refuted
-    assert "too few trials to set any threshold" in repr(result)
+    assert caution in result.cautions[0]
+    assert result.headline in repr(result)
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,18 @@ def test_far_tails_and_their_detections_have_honest_errors(name, noise, signal):
     assert_honest(detections)
 
 
+def test_the_bayes_factor_has_an_honest_tail_from_few_trials():
+    shifts, pulls = np.array([1.0, 3.0, 5.0]), []
+    thresholds = np.log(np.exp(stats.norm.isf(DEPTHS)[:, None] * shifts - shifts**2 / 2).mean(axis=1))
+    for seed in range(100):
+        finished = FinishedTrials(toy_tree(300, shifts, seed=seed, statistics={}, excess=False))
+        tail = Tail(finished.statistic("optimal"), finished.weighted(), is_log_ratio=True)
+        found = tail.false_alarm(thresholds)
+        pulls += list(((found.probability - DEPTHS) / found.error)[tail.trusts(DEPTHS) & (DEPTHS < 1e-4)])
+    assert len(pulls) > 50
+    assert_honest(pulls)
+
+
 def test_a_tail_that_the_signals_miss_is_not_trusted():
     either = {"either": lambda x: x[:, :2].max(axis=1)}  # signal trials see half of its tail
     for seed in range(10):
