@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from gwodds.inference.estimation.pair_density import Limits, pair_density
 from gwodds.inference.result import FEWEST_DRAWS, Result
 from gwodds.inference.weights import Floats
 from gwodds.models.errors import InputError
 from gwodds.models.times import is_time
 from gwodds.plots.canvas import LEVELS, as_text, flag_unconverged, new_figure, series_styles
 from gwodds.plots.formatting import decimals_for, format_probability
-from gwodds.plots.pair_density import Limits, pair_density
 from gwodds.plots.parameters import (
     Column,
     Scale,

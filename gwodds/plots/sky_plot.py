@@ -10,6 +10,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from gwodds.inference.estimation.sky_density import (
+    SkyDensity,
+    angles,
+    directions,
+    fit_sky,
+    flatten,
+    local_frame,
+    unflatten,
+)
 from gwodds.inference.result import Result
 from gwodds.inference.weights import Floats
 from gwodds.models.errors import InputError
@@ -17,7 +26,6 @@ from gwodds.models.priors import SCOPE_DIVIDER, base_name
 from gwodds.plots.canvas import BLUE, GREY, LEVELS, VERMILION, WIDTH, as_text, flag_unconverged, new_figure
 from gwodds.plots.formatting import format_area, format_probability, with_minus
 from gwodds.plots.parameters import Column, columns_of
-from gwodds.plots.sky_density import SkyDensity, angles, directions, fit_sky, flatten, local_frame, unflatten
 
 _SHADES = ("#4A9FD0", "#BFDFF3")  # for LEVELS
 _STAR: dict[str, Any] = {

@@ -12,14 +12,14 @@ from scipy import stats
 
 from gwodds import plots
 from gwodds.inference import Result, compare
+from gwodds.inference.estimation.pair_density import pair_density
+from gwodds.inference.estimation.sky_density import SQUARE_DEGREES, angles, directions, local_frame
 from gwodds.inference.posterior import by_chain
 from gwodds.inference.posterior import reconstruction as observed_data
 from gwodds.models import Data, InputError, Spectrum, make_network
 from gwodds.plots.canvas import off_screen
 from gwodds.plots.formatting import format_log_bayes_factor, format_odds, format_probability
-from gwodds.plots.pair_density import pair_density
 from gwodds.plots.parameters import columns_of, main_parameters
-from gwodds.plots.sky_density import SQUARE_DEGREES, angles, directions, local_frame
 from gwodds.plots.time_frequency_plot import q_energy
 from gwodds.plots.time_series import TimeSeries
 

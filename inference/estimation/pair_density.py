@@ -23,7 +23,12 @@ class PairDensity(NamedTuple):
 
 
 def pair_density(
-    x: Floats, y: Floats, x_limits: Limits, y_limits: Limits, levels: Sequence[float]
+    x: Floats,
+    y: Floats,
+    x_limits: Limits,
+    y_limits: Limits,
+    levels: Sequence[float],
+    periodic: tuple[bool, bool] = (False, False),
 ) -> PairDensity:
     """A kernel estimate, smoothed along each axis as much as best predicts each draw from the others.
 
@@ -37,7 +42,7 @@ def pair_density(
     areas = np.outer(_node_widths(), _node_widths())
 
     def smoothed(x_width: float, y_width: float) -> tuple[float, Floats]:
-        across, up = _kernel(x_width), _kernel(y_width)
+        across, up = _kernel(x_width, periodic[0]), _kernel(y_width, periodic[1])
         density = up @ (counts / areas) @ across.T
         own = np.outer(up.diagonal(), across.diagonal()) / areas
         from_others = density[rows, columns] - repeats * own[rows, columns]
@@ -60,8 +65,9 @@ def _node_widths() -> Floats:
 
 
 @cache
-def _kernel(width: float) -> Floats:
+def _kernel(width: float, periodic: bool) -> Floats:
     """Each row sums to one, so a density that runs up to a prior's edge does not fall off there."""
-    nodes = np.arange(_BINS)
-    kernel = np.exp(-0.5 * ((nodes[:, None] - nodes) / width) ** 2) * _node_widths()
+    apart = np.abs(np.arange(_BINS)[:, None] - np.arange(_BINS))
+    apart = np.minimum(apart, _BINS - 1 - apart) if periodic else apart
+    kernel = np.exp(-0.5 * (apart / width) ** 2) * _node_widths()
     return np.asarray(kernel / kernel.sum(axis=1, keepdims=True))

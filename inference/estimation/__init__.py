@@ -1,0 +1,1 @@
+"""Estimators, intervals, reweighting and signal-to-noise ratios, for any model."""
