@@ -18,7 +18,7 @@ from gwodds.inference.routes import Plan
 from gwodds.inference.weights import Floats, resample
 from gwodds.models.data import Data
 
-_CHECKED_DRAWS = 128
+_CHECKED_DRAWS, _CHECKED_BINS = 128, 2**24
 _LARGEST_DISCREPANCY = 0.05
 
 
@@ -41,7 +41,9 @@ def assemble(
     units, log_likelihood, snr_squared = _mix(rng, program, plan, estimates, resample(rng, log_terms, count))
 
     # The fast path proposes; the model decides.
-    checked = np.linspace(0, count - 1, _CHECKED_DRAWS).astype(int)
+    checked = np.linspace(
+        0, count - 1, np.clip(_CHECKED_BINS // network.whitening.size, 40, _CHECKED_DRAWS)
+    ).astype(int)
     plain = program.plain(units[checked], network, data.strain)
     discrepancy = float(np.sqrt(np.mean((plain.log_likelihood - log_likelihood[checked]) ** 2)))
     weighty = [estimate for block, estimate in estimates.items() if estimate.may_matter(shares[block])]

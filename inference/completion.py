@@ -106,21 +106,43 @@ class Completion:
             return at(roles.linear_angle, 0, 0.25)
         return [self.coefficients(unit, index)]
 
+    def best_snr(self, unit: Unit, form: Quadratic, index: int) -> Array:
+        """The SNR of the best fit to the data that `responses_of` can make, at any amplitude."""
+        span = self.responses_of(unit, index)
+        span += [1j * response for response in span] if self.roles[index].phase else []
+        done: list[Array] = []
+        for response in span:
+            floor = 1e-9 * form.snr_squared(response) + 1e-300
+            for earlier in done:
+                response -= earlier * jnp.sum(earlier.conj() * form.apply(response)).real
+            done.append(response * jax.lax.rsqrt(jnp.abs(form.snr_squared(response)) + floor))
+        snrs = jnp.stack([form.match(response).real for response in done])
+        return snrs[0] if len(done) == 1 else jnp.linalg.norm(snrs)  # a lone response has a sign
+
+    def _draw_gridded(self, unit: Unit, index: int, form: Quadratic, variate: Array) -> tuple[Unit, Array]:
+        column = self.roles[index].gridded
+        assert column is not None
+        snrs = jax.vmap(lambda at: self.best_snr(moved(unit, {column: at}), form, index))(conditionals.GRID)
+        drawn, log_density = conditionals.draw_from_grid(variate, snrs**2 / 2)
+        return moved(unit, {column: drawn}), log_density
+
     def _draw_term(
         self, unit: Unit, index: int, form: Quadratic, responses: list[Array], variates: Any
     ) -> tuple[Unit, Array]:
         roles, log_density = self.roles[index], jnp.zeros(())
+        if roles.gridded is not None:
+            unit, log_density = self._draw_gridded(unit, index, form, next(variates))
+            responses = self.responses_of(unit, index)
         if polarization := roles.polarization:
             row = jnp.stack([next(variates) for _ in range(4)])
             right, left = responses
-            angle, ellipticity, log_density = conditionals.draw_polarization(
-                row, form, right, left, polarization
-            )
+            angle, ellipticity, density = conditionals.draw_polarization(row, form, right, left, polarization)
+            log_density += density
             unit = moved(unit, {polarization.angle: angle, polarization.ellipticity: ellipticity})
         if roles.linear_angle is not None:
             row = jnp.stack([next(variates), next(variates)])
-            angle, log_density = conditionals.draw_linear_angle(row, form, responses[0], responses[1])
-            unit = moved(unit, {roles.linear_angle: angle})
+            angle, density = conditionals.draw_linear_angle(row, form, responses[0], responses[1])
+            unit, log_density = moved(unit, {roles.linear_angle: angle}), log_density + density
         coefficients = self.coefficients(unit, index) if len(responses) > 1 else responses[0]
         match = form.match(coefficients)
 

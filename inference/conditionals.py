@@ -15,11 +15,23 @@ from jax.scipy.special import ndtr
 
 from gwodds.inference.chart import TINY
 from gwodds.inference.filtering import Quadratic
-from gwodds.inference.roles import Polarization
+from gwodds.inference.probes import Polarization
 
 _PRIOR_SHARE = 0.1  # of polarisation draws, which bounds their weights
 _AMPLITUDE_CELLS = 14
 _AMPLITUDE_REACH = 5.0  # standard deviations
+GRID = np.arange(64) / 64
+
+
+def draw_from_grid(variate: Array, log_heights: Array) -> tuple[Array, Array]:
+    """For a periodic likelihood that is known on `GRID`, by cells that are uniform."""
+    heights = jnp.exp(log_heights - log_heights.max())
+    mass = heights + jnp.roll(heights, -1) + 0.05 * heights.mean()
+    edges = jnp.concatenate([jnp.zeros(1), jnp.cumsum(mass)]) / mass.sum()
+    cell = jnp.sum(edges[1:-1] <= variate)
+    width = edges[cell + 1] - edges[cell]
+    unit = (cell + (variate - edges[cell]) / width) / len(GRID)
+    return jnp.clip(unit, TINY, 1 - TINY), jnp.log(width * len(GRID))
 
 
 def draw_phase(variate: Array, match: Array, turns: int) -> tuple[Array, Array]:

@@ -1,21 +1,22 @@
 """What every sampler is asked for, and what it gives back for one integral."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import jax
 import numpy as np
 from jax import Array
 
-from gwodds.inference.batching import in_batches
-from gwodds.inference.integrands import Integrand, Point
+from gwodds.inference.batching import WIDE_VECTORS, in_batches
+from gwodds.inference.filtering import Quadratic
+from gwodds.inference.integrands import FactoredIntegrand, Integrand, Point
 from gwodds.inference.weights import Floats
 from gwodds.models.errors import InputError
 
 BATCH = 512
 CHAINS = 4
-WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}  # a sixth faster where the CPU has them
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,16 @@ def too_few_draws(size: float, request: Request, spent: int) -> tuple[str, ...]:
 
 def evaluate(integrand: Integrand, positions: Floats, variates: Floats) -> Point:
     """The collapsed integrand at many positions: a `Point` of arrays [position, set of variates]."""
-    points: Point = in_batches(partial(_evaluate, integrand), BATCH, positions, variates)
+    if isinstance(integrand, FactoredIntegrand) and (strata := integrand.strata):
+        # In three steps, so that neither the waveform nor the number of nodes is compiled into the rest.
+        bare = replace(integrand, strata=None, filtered=None)
+        units, arguments, arrivals = in_batches(partial(_place, bare), BATCH, positions)
+        forms = strata.forms(np.column_stack(units), arguments, arrivals)
+        points: Point = in_batches(
+            partial(_complete, bare), BATCH, positions, variates, np.column_stack(units), *forms
+        )
+    else:
+        points = in_batches(partial(_evaluate, integrand), BATCH, positions, variates)
     _require_numbers(integrand, points.unit, points.log_likelihood)
     return points
 
@@ -64,6 +74,18 @@ def evaluate(integrand: Integrand, positions: Floats, variates: Floats) -> Point
 @partial(jax.jit, compiler_options=WIDE_VECTORS)
 def _evaluate(integrand: Integrand, positions: Array, variates: Array) -> Point:
     return jax.vmap(integrand.collapsed)(positions, variates)
+
+
+@jax.jit
+def _place(integrand: FactoredIntegrand, positions: Array) -> Any:
+    return jax.vmap(integrand.placed)(positions)
+
+
+@partial(jax.jit, compiler_options=WIDE_VECTORS)
+def _complete(
+    integrand: FactoredIntegrand, positions: Array, variates: Array, units: Array, *forms: Array
+) -> Point:
+    return jax.vmap(integrand.completed)(positions, variates, list(units.T), Quadratic(*forms))
 
 
 def _require_numbers(integrand: Integrand, units: Floats, log_likelihood: Floats) -> None:

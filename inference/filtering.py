@@ -21,6 +21,12 @@ class Quadratic(NamedTuple):
     overlap: Array
     gram: Array
 
+    @classmethod
+    def by_detector(cls, overlap: Array, gram: Array) -> "Quadratic":
+        """For one term, from [detector, basis] and [detector, basis, basis]."""
+        blocks = gram[:, :, None, :] * np.eye(len(gram))[:, None, :, None]
+        return cls(overlap.ravel(), blocks.reshape(overlap.size, -1))
+
     def match(self, coefficient: Array) -> Array:
         """The complex inner product of the signal with the data."""
         return jnp.sum(coefficient.conj() * self.overlap)

@@ -49,7 +49,10 @@ class ImportanceSampler:
         start = seeds[:, integrand.sampled] if integrand.sampled else rng.random((len(seeds), 1))
         self.proposal = Proposal.from_seeds(rng, probit(start), integrand.patchy(integrand.sampled or [-1]))
         self.enough = 20 * (start.shape[1] + 3)  # effective draws, for a fit
-        self.history, self.beta, self.spent = _History(), 0.0, 0
+        found = self.proposal.combine(
+            self.proposal.log_parts(probit(start))
+        ).mean()  # how much the scan gained
+        self.history, self.beta, self.spent = _History(max(_LOWEST_PEAK, found + 4)), 0.0, 0
         self.annealed: list[_Round] = []
         self.latest: _Round | None = None
 
@@ -88,7 +91,8 @@ class ImportanceSampler:
 class _History:
     """Recent rounds as one sample from the mixture of their proposals (the balance heuristic)."""
 
-    def __init__(self) -> None:
+    def __init__(self, lowest_peak: float) -> None:
+        self.lowest_peak = lowest_peak
         self.rounds: list[_Round] = []
         self.densities: list[list[Floats]] = []  # [round][proposal]
 
@@ -112,7 +116,7 @@ class _History:
             np.hstack([np.array(row) for row in self.densities]) + log_counts[:, None], axis=0
         )
         log_marginal = np.concatenate([one.log_marginal for one in self.rounds])
-        lowest = max(previous, _LOWEST_PEAK / max(log_marginal.max(), _LOWEST_PEAK))
+        lowest = max(previous, self.lowest_peak / max(log_marginal.max(), self.lowest_peak))
         for beta in np.geomspace(1, lowest, 1 + int(np.ceil(-np.log(lowest) / 0.15))):
             # One lucky draw in a lost mode should be learnt from, and not hold the temperature back.
             if effective_size(clipped(beta * log_marginal - log_proposal, size, most=4)) >= size:

@@ -11,6 +11,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from gwodds.inference.chart import TINY, Chart, rotate
+from gwodds.inference.chirps.strata import Strata
 from gwodds.inference.completion import Completion, Unit, moved
 from gwodds.inference.filtering import Quadratic, quadratic_form
 from gwodds.inference.program import Program
@@ -43,6 +44,7 @@ class PlainIntegrand:
     strain: Any
 
     variates = gaussian_variates = 0
+    strata = None
 
     @property
     def columns(self) -> tuple[int, ...]:
@@ -80,6 +82,7 @@ class FactoredIntegrand:
     filtered: Any  # the whitened data times the whitening
     centre: Any  # supplies the columns outside the block
     charts: tuple[Chart, ...]
+    strata: Strata | None = None  # which stand in for the full band
 
     @property
     def sampled(self) -> tuple[int, ...]:
@@ -122,7 +125,15 @@ class FactoredIntegrand:
 
     def _collapsed(self, position: Array, variates: Array) -> Point:
         unit = self._unit(self.sampled, position)
-        form = one_at_a_time(FactoredIntegrand._form)(self, unit)
+        return self.completed(position, variates, unit, one_at_a_time(FactoredIntegrand._form)(self, unit))
+
+    def placed(self, position: Array) -> tuple[Unit, Array, Array]:
+        """The point in the model's cube, its approximant's arguments and its arrival times."""
+        unit = self._unit(self.sampled, position)
+        return unit, *self._chirp(unit)
+
+    def completed(self, position: Array, variates: Array, unit: Unit, form: Quadratic) -> Point:
+        """The rest of `collapsed`, given the point's inner products."""
         given = dict(zip(self.sampled, position, strict=True))
 
         def complete(row: Array) -> Point:
@@ -148,7 +159,13 @@ class FactoredIntegrand:
     def _completion(self) -> Completion:
         return Completion(self.program, self.roles, self.network)
 
+    def _chirp(self, unit: Unit) -> tuple[Array, Array]:
+        arguments = self.program.select(lambda run: run.arguments[self.roles[0].call], unit, self.network)
+        return arguments, self._completion.of_terms("arrival", unit)[0]
+
     def _form(self, unit: Unit) -> Quadratic:
+        if self.strata:
+            return self.strata.form(*self._chirp(unit))
         terms = self.program.terms
         bases, arrivals = (self._completion.of_terms(name, unit) for name in ("basis", "arrival"))
         factors = zip(self.roles, bases, arrivals, strict=True)

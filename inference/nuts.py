@@ -19,8 +19,9 @@ from numpyro.infer.hmc import hmc
 from numpyro.infer.util import ParamInfo
 from scipy.stats import rankdata
 
+from gwodds.inference.batching import WIDE_VECTORS
 from gwodds.inference.chart import TINY, probit
-from gwodds.inference.estimate import CHAINS, WIDE_VECTORS, Estimate, Request
+from gwodds.inference.estimate import CHAINS, Estimate, Request
 from gwodds.inference.integrands import Integrand, Point
 from gwodds.inference.student_mixture import DEGREES_OF_FREEDOM, blend, fit_mixture
 from gwodds.inference.weights import Floats

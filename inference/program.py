@@ -16,8 +16,10 @@ from jax.interpreters.partial_eval import dce_jaxpr
 from numpy.typing import NDArray
 from numpyro.ops.provenance import eval_provenance
 
+from gwodds.inference.approximants import compute_waves
 from gwodds.inference.batching import in_batches
 from gwodds.inference.tracing import Run, Site, find_sites, run_model, silence
+from gwodds.models.approximant import Approximant
 from gwodds.models.network import Network
 from gwodds.models.noise import Model
 from gwodds.models.precision import require_double_precision
@@ -36,6 +38,7 @@ class Description(NamedTuple):
     settings: dict[str, dict[str, NDArray[Any]]]
     steps: dict[str, NDArray[np.float64]]
     other_terms: list[NDArray[np.float64]]  # those that depend on the parameters
+    arguments: list[NDArray[np.float64]]
 
 
 class Plain(NamedTuple):
@@ -49,8 +52,15 @@ class Program:
     """A model on networks of one shape. Get one from `read_model`; it is hashed by identity."""
 
     def __init__(
-        self, sites: Iterable[Site], traced: Any, outline: Run, network: Network, digest: str
+        self,
+        sites: Iterable[Site],
+        approximants: Sequence[Approximant],
+        traced: Any,
+        outline: Run,
+        network: Network,
+        digest: str,
     ) -> None:
+        self.approximants = tuple(approximants)  # `traced` takes their waves as inputs
         self.sites = {site.name: site for site in sites}
         self.dimension = sum(len(site.columns) for site in self.sites.values())
         self.digest = digest  # of what the model computes
@@ -59,7 +69,14 @@ class Program:
         self._outputs = jax.tree.unflatten(jax.tree.structure(outline), range(len(traced.out_avals)))
         #: A `Run` whose leaves are the names of the latent sites on which they depend.
         self.provenance: Any = eval_provenance(
-            lambda **units: self._evaluate(lambda run: run, units, network, silence(network), np.zeros(())),
+            lambda **units: self._evaluate(
+                lambda run: run,
+                units,
+                network,
+                silence(network),
+                np.zeros(()),
+                _no_waves(approximants, network),
+            ),
             **_split(self.sites.values(), np.zeros(self.dimension)),
         )
         self.terms: tuple[Any, ...] = self.provenance.signal.terms if self.provenance.signal else ()
@@ -76,15 +93,25 @@ class Program:
         network: Network,
         strain: Any = None,
         query: Any = None,
+        waves: Any = None,
     ) -> Any:
-        """What `choose` takes from a `Run`, at one point of the unit cube."""
+        """What `choose` takes from a `Run`, at one point of the unit cube.
+
+        Without `waves`, any approximant that is needed is compiled into the caller.
+        """
         units = _split(self.sites.values(), unit)
+
+        def inline(call: int) -> Array:
+            arguments = self.select(lambda run: run.arguments[call], unit, network)
+            return self.approximants[call].function(arguments, jnp.asarray(network.frequencies))
+
         return self._evaluate(
             choose,
             units,
             network,
             silence(network) if strain is None else strain,
             np.zeros(()) if query is None else query,
+            waves or [partial(inline, call) for call in range(len(self.approximants))],
         )
 
     def of_terms(self, name: str, indices: Iterable[int], unit: Unit, network: Network) -> list[Array]:
@@ -94,20 +121,24 @@ class Program:
         )
         return fields
 
-    def plain_at(self, unit: Unit, network: Network, strain: Any) -> Plain:
+    def plain_at(self, unit: Unit, network: Network, strain: Any, waves: Any = None) -> Plain:
         def choose(run: Run) -> Any:
             return [run.log_likelihood, *(run.other_terms[name] for name in self.other_terms)], run.whitened
 
-        terms, whitened = self.select(choose, unit, network, strain)
+        terms, whitened = self.select(choose, unit, network, strain, waves=waves)
         return Plain(sum(terms), whitened)
 
     def plain(self, units: NDArray[np.float64], network: Network, strain: Any = None) -> Plain:
         """`plain_at` many points."""
-        return Plain(
-            *in_batches(
-                partial(_plain, self, network, silence(network) if strain is None else strain), 32, units
-            )
-        )
+        strain = silence(network) if strain is None else strain
+
+        def of_batch(units: NDArray[np.float64], *arguments: NDArray[np.float64]) -> Any:
+            calls = zip(self.approximants, arguments, strict=True)
+            waves = [compute_waves(*call, network.frequencies) for call in calls]
+            return jax.device_get(_plain(self, network, strain, units, waves))
+
+        arguments = self.describe(units, network).arguments if self.approximants else []
+        return Plain(*in_batches(of_batch, 4 if arguments else 32, units, *arguments))
 
     def describe(self, units: NDArray[np.float64], network: Network) -> Description:
         """All that is cheap to know at many points: everything but waveforms."""
@@ -122,6 +153,7 @@ class Program:
             self.derived[key] = jax.jit(partial(jax.core.eval_jaxpr, needed, self._traced.consts)), inputs
         function, inputs = self.derived[key]
         leaves = [leaf for leaf, used in zip(jax.tree.leaves(arguments), inputs, strict=True) if used]
+        leaves = [leaf() if isinstance(leaf, partial) else leaf for leaf in leaves]
         results = dict(zip(key, function(*leaves), strict=True))
         return jax.tree.unflatten(structure, [results[index] for index in wanted])
 
@@ -145,14 +177,19 @@ def _describe(program: Program, network: Network, units: Array) -> Any:
             run.settings,
             run.steps,
             [run.other_terms[name] for name in program.other_terms],
+            run.arguments,
         )
 
     return jax.vmap(lambda unit: program.select(choose, unit, network))(units)
 
 
 @partial(jax.jit, static_argnums=0)
-def _plain(program: Program, network: Network, strain: Array, units: Array) -> Any:
-    return jax.lax.map(lambda unit: program.plain_at(unit, network, strain), units)
+def _plain(program: Program, network: Network, strain: Array, units: Array, waves: list[Array]) -> Any:
+    return jax.lax.map(lambda point: program.plain_at(point[0], network, strain, point[1]), (units, waves))
+
+
+def _no_waves(approximants: Sequence[Approximant], network: Network) -> list[Any]:
+    return [np.zeros((approximant.waves, len(network.bins)), complex) for approximant in approximants]
 
 
 _programs: OrderedDict[str, Program] = OrderedDict()
@@ -164,14 +201,20 @@ def read_model(model: Model, network: Network) -> Program:
     The key is the computation and not the function object, because a function that reads a global can change.
     """
     require_double_precision()
-    sites = find_sites(model, network)
+    sites, calls = find_sites(model, network)
     units = {site.name: np.zeros(site.shape) for site in sites}
     trace = jax.make_jaxpr(lambda *arguments: run_model(model, *arguments), return_shape=True)
-    traced, outline = trace(units, network, silence(network), np.zeros(()))
+    traced, outline = trace(
+        units, network, silence(network), np.zeros(()), _no_waves(calls.approximants, network)
+    )
     digest = hashlib.sha256(repr((sites, jax.tree.structure((outline, network)))).encode())
     _absorb(digest, traced)
+    for approximant, arguments in zip(calls.approximants, calls.arguments, strict=True):
+        digest.update(repr(approximant).encode())
+        if approximant.name is None:
+            _absorb(digest, jax.make_jaxpr(approximant.function)(np.ones(arguments.shape), np.ones(2)))
     if (key := digest.hexdigest()) not in _programs:
-        _programs[key] = Program(sites, traced, outline, network, key)
+        _programs[key] = Program(sites, calls.approximants, traced, outline, network, key)
         if len(_programs) > _KEPT_PROGRAMS:
             _programs.popitem(last=False)
     _programs.move_to_end(key)

@@ -4,56 +4,19 @@ Roles shape proposals and coordinates only. Weights always come from the model, 
 costs speed, and none can bias a result. The exception is the Gaussian role, on which sums also rely.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import permutations
 from typing import Any
 
+import jax
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr, ndtri
 
 from gwodds.inference.branches import Block
-from gwodds.inference.chart import direction
+from gwodds.inference.probes import PROBES, Amplitude, Phase, Polarization, Probe, first_found
 from gwodds.inference.program import Program
 from gwodds.models.network import Network
-
-_PROBES = 32
-_TOLERANCE = 1e-6
-_ELLIPTICITY_NODES = 1025
-_MOST_TURNS = 8
-
-
-@dataclass(frozen=True)
-class Amplitude:
-    """The coefficients are in proportion to ``value ** power``."""
-
-    site: str
-    column: int
-    power: float
-
-
-@dataclass(frozen=True)
-class Phase:
-    """The coefficients are in proportion to ``exp(2 pi i turns unit)``."""
-
-    column: int
-    turns: int
-
-
-@dataclass(frozen=True, eq=False)
-class Polarization:
-    """The coefficients are ``right exp(i a) + left exp(r - i a)``, up to a common factor.
-
-    Here ``a = pi turns unit[angle]``, and ``tanh(r / 2)`` takes the values `balance` where
-    ``unit[ellipticity]`` takes the values `units`; r is 0 at the middle of the cube.
-    """
-
-    angle: int
-    ellipticity: int
-    turns: int
-    balance: NDArray[np.float64]
-    units: NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -69,6 +32,8 @@ class Roles:
     time: int | None  # moves every arrival alike
     sky: tuple[int, int] | None  # isotropic longitude and latitude
     gaussian: tuple[int, ...] = ()  # the coefficients are linear in the probits of these columns
+    call: int | None = None  # the basis is the waves of this call of an approximant
+    gridded: int | None = None  # with a `call`, an angle that only mixes the waves and has no other role
 
     @property
     def conditional(self) -> tuple[int, ...]:
@@ -78,12 +43,13 @@ class Roles:
         columns = [role.column for role in (self.amplitude, self.phase) if role]
         if self.polarization:
             columns += [self.polarization.angle, self.polarization.ellipticity]
-        return (*columns, *([] if self.linear_angle is None else [self.linear_angle]))
+        return (*columns, *(column for column in (self.linear_angle, self.gridded) if column is not None))
 
     @property
     def variates(self) -> int:
         """How many uniform variates those draws take: angles take two each."""
-        return len(self.gaussian) or 2 * len(self.conditional) - bool(self.amplitude) - bool(self.phase)
+        single = bool(self.amplitude) + bool(self.phase) + (self.gridded is not None)
+        return len(self.gaussian) or 2 * len(self.conditional) - single
 
 
 def find_roles(
@@ -91,8 +57,8 @@ def find_roles(
 ) -> tuple[Roles, ...]:
     """The roles in each term of `block`. A site that two terms share has none."""
     terms = program.terms
-    base = np.tile(centre, (_PROBES, 1))
-    base[:, block.columns] = np.random.default_rng(0).uniform(0.02, 0.98, (_PROBES, len(block.columns)))
+    base = np.tile(centre, (PROBES, 1))
+    base[:, block.columns] = np.random.default_rng(0).uniform(0.02, 0.98, (PROBES, len(block.columns)))
     found = []
     for index in block.terms:
         term = terms[index]
@@ -104,150 +70,43 @@ def find_roles(
         own = {site.columns.start: name for name, site in free.items() if not site.shape}
         timing = [column for column, name in own.items() if name in term.arrival]
         shaping = {column: name for column, name in own.items() if name in term.coefficient - term.arrival}
-        probe = _Probe(program, network, index, base)
+        probe = Probe(program, network, index, base)
 
         gaussian = probe.gaussian([name for name in free if name in term.coefficient - term.arrival])
-        amplitude = _first(probe.amplitude(column, name) for column, name in shaping.items())
+        amplitude = first_found(probe.amplitude(column, name) for column, name in shaping.items())
         turning = [] if gaussian else list(shaping)
-        phase = _first(probe.phase(column) for column in turning)
+        phase = first_found(probe.phase(column) for column in turning)
         rest = [column for column in turning if column not in [r.column for r in (amplitude, phase) if r]]
         pairs = permutations(rest, 2) if phase and len(rest) <= 4 else ()
-        time = _first(column for column in timing if probe.moves_all_arrivals(column))
+        time = first_found(column for column in timing if probe.moves_all_arrivals(column))
         angles = [column for column in timing if column != time]
-        found.append(
-            Roles(
-                term=index,
-                slow=tuple(column for column in program.columns(term.basis) if column in block.columns),
-                amplitude=amplitude,
-                phase=phase,
-                polarization=_first(probe.polarization(*pair) for pair in pairs),
-                linear_angle=_first(c for c in rest if not phase and probe.rotates(c, 2)),
-                time=time,
-                sky=_first(pair for pair in permutations(angles[:4], 2) if probe.is_isotropic_sky(*pair)),
-                gaussian=gaussian,
-            )
+        roles = Roles(
+            term=index,
+            slow=tuple(column for column in program.columns(term.basis) if column in block.columns),
+            amplitude=amplitude,
+            phase=phase,
+            polarization=first_found(probe.polarization(*pair) for pair in pairs),
+            linear_angle=first_found(c for c in rest if not phase and probe.rotates(c, 2)),
+            time=time,
+            sky=first_found(pair for pair in permutations(angles[:4], 2) if probe.is_isotropic_sky(*pair)),
+            gaussian=gaussian,
+            call=_call_behind(program, network, index, centre) if len(block.terms) == 1 else None,
         )
+        spare = [] if roles.call is None else [column for column in rest if column not in roles.conditional]
+        found.append(replace(roles, gridded=first_found(filter(probe.is_periodic, spare))))
     return tuple(found)
 
 
-def _first(candidates: Any) -> Any:
-    return next((candidate for candidate in candidates if candidate is not None), None)
+def _call_behind(program: Program, network: Network, term: int, unit: Any) -> int | None:
+    """Which call of an approximant is this term's basis, unchanged, if any is."""
+    rng = np.random.default_rng(0)
+    waves = [rng.normal(size=(one.waves, len(network.bins))) + 1j for one in program.approximants]
+    if not waves or len(program.terms[term].detectors) < len(network.names):
+        return None
+    basis = _basis(program, term, network, unit, waves)
+    return next((call for call, given in enumerate(waves) if np.array_equal(basis, given)), None)
 
 
-def _close(actual: Any, expected: Any) -> bool:
-    scale = np.abs(expected).max(axis=-1, keepdims=True)
-    return bool(scale.any() and np.all(np.abs(actual - expected) <= _TOLERANCE * scale))
-
-
-def _ratio(changed: Any, original: Any) -> Any:
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return (np.sum(original.conj() * changed, axis=-1) / np.sum(np.abs(original) ** 2, axis=-1))[
-            ..., None
-        ]
-
-
-class _Probe:
-    """One term's coefficients and arrivals at random points, as chosen columns are moved."""
-
-    def __init__(self, program: Program, network: Network, term: int, base: NDArray[np.float64]) -> None:
-        self.program, self.network, self.term, self.base = program, network, term, base
-
-    def describe(self, moved: dict[int, Any], base: Any = None) -> Any:
-        units = (self.base if base is None else base).copy()
-        for column, unit in moved.items():
-            units[:, column] = unit
-        return self.program.describe(units, self.network)
-
-    def coefficients(self, moved: dict[int, Any], base: Any = None) -> NDArray[np.complex128]:
-        coefficient: NDArray[np.complex128] = self.describe(moved, base).terms[self.term].coefficient
-        return coefficient.reshape(len(coefficient), -1)
-
-    def gaussian(self, names: list[str]) -> tuple[int, ...]:
-        """The columns of all these sites that are normal, or of the largest, if they act linearly."""
-        values = self.describe({}).values
-
-        def is_normal(name: str) -> bool:
-            halved = {
-                column: ndtr(ndtri(self.base[:, column]) / 2) for column in self.program.columns([name])
-            }
-            return _close(2 * np.ravel(self.describe(halved).values[name]), np.ravel(values[name]))
-
-        def is_linear(columns: tuple[int, ...]) -> bool:
-            one, other = 1.3 * np.random.default_rng(0).normal(size=(2, len(columns), _PROBES))
-            first, second, mixed = (
-                self.coefficients(dict(zip(columns, ndtr(z), strict=True)))
-                for z in (one, other, one / 3 - other)
-            )
-            return _close(mixed, first / 3 - second)
-
-        normal = [self.program.columns([name]) for name in names if is_normal(name)]
-        candidates = [sum(normal, ()), max(normal, key=len)] if normal else []
-        return next(filter(is_linear, candidates), ())
-
-    def amplitude(self, column: int, name: str) -> Amplitude | None:
-        if name not in self.program.provenance.cdf:
-            return None
-        with np.errstate(invalid="ignore", divide="ignore"):
-            gain = (self.describe({}).values[name] / self.describe({column: 0.5}).values[name])[:, None]
-            varied, middle = self.coefficients({}), self.coefficients({column: 0.5})
-            power = float(np.round(np.median(np.log(np.abs(_ratio(varied, middle))) / np.log(gain)), 9))
-            fits = power != 0 and np.all(gain > 0) and _close(varied, middle * gain**power)
-        return Amplitude(name, column, power) if fits else None
-
-    def phase(self, column: int) -> Phase | None:
-        unit, varied, start = self.base[:, [column]], self.coefficients({}), self.coefficients({column: 0.0})
-        turns = _whole_turns(lambda n: _close(varied, start * np.exp(2j * np.pi * n * unit)))
-        return Phase(column, turns) if turns else None
-
-    def circular(self, angle: int, turns: int, moved: dict[int, Any], base: Any = None) -> tuple[Any, Any]:
-        start, quarter = (self.coefficients(moved | {angle: unit}, base) for unit in (0.0, 0.5 / turns))
-        return (start - 1j * quarter) / 2, (start + 1j * quarter) / 2
-
-    def rotates(self, angle: int, turns: int) -> bool:
-        right, left = self.circular(angle, turns, {})
-        phasor = np.exp(1j * np.pi * turns * self.base[:, [angle]])
-        return _close(self.coefficients({}), right * phasor + left / phasor)
-
-    def polarization(self, angle: int, ellipticity: int) -> Polarization | None:
-        if not (turns := _first(n for n in (2, 1, 4) if self.rotates(angle, n))):
-            return None
-
-        def balance(moved: dict[int, Any], base: Any = None) -> Any:
-            varied, middle = (self.circular(angle, turns, at, base) for at in (moved, {ellipticity: 0.5}))
-            right, left = (_ratio(*pair) for pair in zip(varied, middle, strict=True))
-            scales = _close(np.hstack(varied), np.hstack([right * middle[0], left * middle[1]]))
-            return ((left - right) / (left + right))[:, 0] if scales else np.full(len(right), np.nan)
-
-        units = (1 - np.cos(np.linspace(0, np.pi, _ELLIPTICITY_NODES))) / 2
-        table = balance(
-            {ellipticity: np.clip(units, 1e-12, 1 - 1e-12)}, np.tile(self.base[0], (len(units), 1))
-        )
-        agrees = np.allclose(balance({}), np.interp(self.base[:, ellipticity], units, table), atol=1e-3)
-        order = slice(None, None, 1 if table[-1].real > table[0].real else -1)
-        rising, units = table.real[order], units[order]
-        usable = (
-            np.all(np.diff(rising) > -1e-12) and np.all(np.abs(rising) <= 1 + 1e-9) and np.ptp(rising) >= 1
-        )
-        if not (agrees and usable and np.allclose(table.imag, 0, atol=_TOLERANCE)):
-            return None
-        # Strictly rising and inside (-1, 1), so that the map has an inverse and r is finite.
-        rising = (np.maximum.accumulate(rising) + np.linspace(-1e-9, 1e-9, len(rising))) * (1 - 1e-8)
-        return Polarization(angle, ellipticity, turns, rising, units)
-
-    def moves_all_arrivals(self, column: int) -> bool:
-        early, late = (self.describe({column: unit}).terms[self.term].arrival for unit in (0.25, 0.75))
-        return bool(
-            np.all(late > early) and np.allclose(late - early, np.mean(late - early), rtol=1e-4, atol=0)
-        )
-
-    def is_isotropic_sky(self, longitude: int, latitude: int) -> bool:
-        """Whether the delays are linear in the direction that the equal-area map gives."""
-        base = np.tile(self.base[0], (_PROBES, 1))
-        moved = {column: self.base[:, column] for column in (longitude, latitude)}
-        arrival = self.describe(moved, base).terms[self.term].arrival
-        towards, delay = direction(np, *moved.values()).T, arrival - arrival[:, :1]
-        return _close((towards @ np.linalg.lstsq(towards, delay)[0]).ravel(), delay.ravel())
-
-
-def _whole_turns(fits: Callable[[int], bool]) -> int | None:
-    return next((n for size in range(1, _MOST_TURNS + 1) for n in (size, -size) if fits(n)), None)
+@partial(jax.jit, static_argnums=(0, 1))
+def _basis(program: Program, term: int, network: Network, unit: Any, waves: Any) -> Any:
+    return program.select(lambda run: run.signal.terms[term].basis, unit, network, waves=waves)

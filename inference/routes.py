@@ -74,7 +74,9 @@ def make_plan(program: Program, network: Network, method: Method) -> Plan:
             "Use fewer waves: a narrower band, or a shorter duration."
         )
     unsummed = [block for block in plan.blocks if plan.settings(program, network, block) is None]
-    obstacles = (_why_not_collapsed(program, block, gaussian[block]) for block in unsummed)
+    obstacles = (
+        _why_not_collapsed(program, block, plan.roles(program, network, block)) for block in unsummed
+    )
     obstacle = obstacle or next(filter(None, obstacles), None)
 
     if not any(block.columns for block in plan.blocks):
@@ -97,16 +99,17 @@ def make_plan(program: Program, network: Network, method: Method) -> Plan:
     return replace(plan, evidence_method=best if method == "nuts" else method)
 
 
-def _why_not_collapsed(program: Program, block: Block, gaussian: int) -> str | None:
-    terms = program.terms
-    for term in (terms[index] for index in block.terms):
-        slow = set(program.columns(term.basis)) & set(block.columns)
+def _why_not_collapsed(program: Program, block: Block, roles: tuple[Roles, ...]) -> str | None:
+    for own in roles:
+        term, slow = program.terms[own.term], set(own.slow)
         if both := slow & set(program.columns(term.arrival)):
             names = [name for name, site in program.sites.items() if both & set(site.columns)]
             return f"{', '.join(names)} shapes the waveform and also sets its arrival time"
-        if len(slow) > _MOST_SLOW:
+        if len(slow) > _MOST_SLOW and own.call is None:
             return f"{len(slow)} parameters shape its waveform, and the limit is {_MOST_SLOW}"
-    if (count := len(block.columns) - gaussian) > _MOST_SAMPLED + 4 * len(block.terms):
+    if (count := len(block.columns) - sum(len(own.gaussian) for own in roles)) > _MOST_SAMPLED + 4 * len(
+        block.terms
+    ):
         return f"it has {count} parameters that must be integrated together"
     return None
 
@@ -119,9 +122,20 @@ def prepare(
     if not plan.factored:
         return PlainIntegrand(program, network, data.strain), Scan(np.empty(0), (), True)
     middle, roles = plan.centre(program, block), plan.roles(program, network, block)
-    found = scan(rng, program, data, roles, middle, block.columns, refine=plan.evidence_method == "collapsed")
+    found = scan(
+        rng,
+        program,
+        data,
+        roles,
+        middle,
+        block.columns,
+        refine=plan.evidence_method == "collapsed",
+        compiled_whole=plan.method != "collapsed",
+    )
     filtered = data.whitened * network.whitening
-    return FactoredIntegrand(program, block.columns, roles, network, filtered, middle, found.charts), found
+    return FactoredIntegrand(
+        program, block.columns, roles, network, filtered, middle, found.charts, found.strata
+    ), found
 
 
 def integrate(

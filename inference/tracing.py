@@ -1,7 +1,7 @@
 """Run a NumPyro model at a point of the unit cube, and collect all that inference needs from it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from jax import Array
 from numpyro.primitives import Messenger
 
 from gwodds.inference.unit_cube import cumulative_probability, discrete_table, quantile
+from gwodds.models.approximant import WAVES, Approximant
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
 from gwodds.models.noise import STRAIN, GaussianStrain, Model
@@ -42,6 +43,26 @@ class Run(NamedTuple):
     cdf: dict[str, Array]  # of scalar continuous sites, at the query
     settings: dict[str, dict[str, Array]]  # the arguments of each latent site's prior
     steps: dict[str, Array]  # of scalar discrete sites: cumulative probability at each value
+    arguments: list[Array]  # of each call of an approximant
+
+
+class Supply(Messenger):  # type: ignore[misc]
+    """Stands in for a model's approximants: it notes their arguments, and gives them `waves` or zeros."""
+
+    def __init__(self, waves: Sequence[Array] | None = None) -> None:
+        super().__init__()
+        self.waves = waves
+        self.approximants: list[Approximant] = []
+        self.arguments: list[Array] = []
+
+    def process_message(self, msg: dict[str, Any]) -> None:
+        if msg["type"] == WAVES:
+            approximant, (arguments, frequencies) = msg["approximant"], msg["args"]
+            zeros = jnp.zeros((approximant.waves, len(frequencies)), complex)
+            given = zeros if self.waves is None else self.waves[len(self.arguments)]
+            msg["value"] = given + 0 * arguments.sum()  # so that provenance shows what they depend on
+            self.approximants.append(approximant)
+            self.arguments.append(arguments)
 
 
 class _FromUnitCube(Messenger):  # type: ignore[misc]
@@ -73,13 +94,14 @@ class _FromUnitCube(Messenger):  # type: ignore[misc]
                 raise InputError(f"Site {name!r}: {error}") from None
 
 
-def find_sites(model: Model, network: Network) -> tuple[Site, ...]:
-    """The model's latent sites, in order."""
+def find_sites(model: Model, network: Network) -> tuple[tuple[Site, ...], Supply]:
+    """The model's latent sites, in order, and its calls of approximants."""
     sites: list[Site] = []
+    supply = Supply()
 
     def probe(unit: Array, network: Network) -> None:
         handler = _FromUnitCube(lambda _, shape: jnp.broadcast_to(unit, shape), silence(network))
-        with numpyro.validation_enabled(False), handler:
+        with numpyro.validation_enabled(False), handler, supply:
             model(network)
         for name in handler.latent:
             first = sites[-1].columns.stop if sites else 0
@@ -93,17 +115,19 @@ def find_sites(model: Model, network: Network) -> tuple[Site, ...]:
         raise InputError(
             "The model uses a parameter in NumPy, in `math` or in an `if`. Use jax.numpy and jnp.where."
         ) from error
-    return tuple(sites)
+    return tuple(sites), supply
 
 
 def silence(network: Network) -> Any:
     return np.zeros((*network.whitening.shape, 2))
 
 
-def run_model(model: Model, units: dict[str, Array], network: Network, observed: Array, query: Array) -> Run:
+def run_model(
+    model: Model, units: dict[str, Array], network: Network, observed: Array, query: Array, waves: list[Array]
+) -> Run:
     """`units` holds each latent site's coordinates, and `query` is where to take the CDFs."""
     handler = _FromUnitCube(lambda name, _: units[name], observed)
-    with numpyro.validation_enabled(False), handler:
+    with numpyro.validation_enabled(False), handler, (supply := Supply(waves)):
         model(network)
     sites = dict(handler.messages)
     if STRAIN not in sites:
@@ -131,6 +155,7 @@ def run_model(model: Model, units: dict[str, Array], network: Network, observed:
             for name, prior in priors.items()
             if prior.has_enumerate_support and not prior.shape()
         },
+        arguments=supply.arguments,
     )
 
 

@@ -13,6 +13,7 @@ from gwodds.models.errors import InputError
 
 DRAWS = 128
 _MOST_ROUNDS = 16
+_TABLE_ERROR = 0.07  # of the bank's weights, the pool and the series, which more rounds cannot reduce
 
 
 class Draws(NamedTuple):
@@ -60,8 +61,9 @@ class Sampled:
         families = ancestors + self._search.proposer.particles * np.arange(len(ancestors))[:, None]
         shares = np.bincount(families.ravel(), weights.sum(axis=-1).ravel()) / total
         scatter = math.sqrt(max(shares @ shares - 1 / ancestors.size, 0.1 / ancestors.size))
+        scatter *= 1 + 3 * scatter**2  # a few heavy draws hide how many more were missed
         coarseness = self._part.bank.error(float(np.vdot(weights, snrs) / total))
-        self.error = math.hypot(scatter, coarseness)
+        self.error = math.hypot(scatter, coarseness, _TABLE_ERROR)
         self.can_repeat = len(self._rounds) < _MOST_ROUNDS and scatter > coarseness / 2
         self.__dict__.pop("draws", None)
 

@@ -12,12 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from gwodds.inference.batching import WIDE_VECTORS
 from gwodds.inference.completion import Completion, Unit, moved
 from gwodds.inference.detection.candidates import Candidates, Proposer, Scores, make_proposer
 from gwodds.inference.detection.geometry import survey
 from gwodds.inference.detection.parts import Part
 from gwodds.inference.detection.series import make_filters
-from gwodds.inference.estimate import WIDE_VECTORS
 from gwodds.inference.filtering import Quadratic
 from gwodds.inference.lattice import lattice
 from gwodds.inference.program import Program
@@ -68,9 +68,8 @@ class TermSearch:
             unit = moved(list(self.centre), given)
             (arrival,) = completion.of_terms("arrival", unit)
             snrs = jax.vmap(proposer.filters.at, (0, None, 0))(scores.table, template, arrival)
-            overlap = jnp.sum(self.unscale[template] * snrs[:, None], axis=-1).ravel()
-            gram = self.gram[template][:, :, None, :] * np.eye(len(arrival))[:, None, :, None]
-            form = jax.lax.optimization_barrier(Quadratic(overlap, gram.reshape(len(overlap), -1)))  # type: ignore[no-untyped-call]
+            overlap = jnp.sum(self.unscale[template] * snrs[:, None], axis=-1)
+            form = jax.lax.optimization_barrier(Quadratic.by_detector(overlap, self.gram[template]))  # type: ignore[no-untyped-call]
 
             def with_free(row: Array) -> Any:
                 own, rest = row[: len(self.free)], row[len(self.free) :]
@@ -131,16 +130,7 @@ def _weigh(search: TermSearch, scores: Scores, variates: Array, shifts: Array) -
 @partial(jax.jit, compiler_options=WIDE_VECTORS)
 def _best_snr(search: TermSearch, scores: Scores, variates: Array, shifts: Array) -> Array:
     def finish(completion: Completion, unit: Unit, form: Quadratic, _: Array) -> Array:
-        span = completion.responses_of(unit, 0)
-        span += [1j * response for response in span] if search.roles.phase else []
-        done: list[Array] = []
-        for response in span:
-            floor = 1e-9 * form.snr_squared(response) + 1e-300
-            for earlier in done:
-                response -= earlier * jnp.sum(earlier.conj() * form.apply(response)).real
-            done.append(response * jax.lax.rsqrt(jnp.abs(form.snr_squared(response)) + floor))
-        snrs = jnp.stack([form.match(response).real for response in done])
-        return snrs[0] if len(done) == 1 else jnp.linalg.norm(snrs)  # a lone response has a sign
+        return completion.best_snr(unit, form, 0)
 
     candidates, snrs = search.complete(finish, scores, variates, shifts)
     return jnp.where(candidates.log_weight[:, None] > -np.inf, snrs, 0).max()

@@ -1,0 +1,87 @@
+"""The scan of a term whose basis is an approximant's: a bank over the whole prior, then close-ups."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from gwodds.inference.chirps.coarse_bins import CoarseBins, make_bins
+from gwodds.inference.chirps.family import Family
+from gwodds.inference.chirps.placement import place_bank, scatter
+from gwodds.inference.chirps.strata import Strata
+from gwodds.inference.search import HIGHEST_SCORE, Search
+from gwodds.inference.weights import Floats, clipped, resample
+
+_STRATUM, _MOST_STRATA = 1500, 32  # templates
+_MEMBERS = 32  # that stand for a stratum
+_FAINT_SNR, _FAINT_TOLERANCE = 8.0, 0.2
+_TOLERANCE = 0.03  # in ln L, where there is a signal
+_ROUNDS, _PARENTS, _CHILDREN = 3, 64, 12
+_CHUNK = 2048
+
+
+class ChirpSearch(Search):
+    """After `refine`, the bank is a weighted sample near the peaks, and `strata` serve that sample."""
+
+    strata: Strata
+
+    def refine(self, whitened: Any) -> bool:
+        self._family, self._whitened = Family(self.program, self.network, self.roles), whitened
+        self._times = (self.first + np.arange(max(self.length, 2))) * self.step
+        placed = place_bank(self.rng, self._family, self.pool)
+        self.templates = bank = placed.units
+        count = min(-(-len(bank) // _STRATUM), _MOST_STRATA)
+        edges = np.quantile(bank[:, placed.lead], np.arange(1, count) / count)
+        self.strata = Strata(self._family.approximant, placed.lead, edges, ())
+        members = [bank[self.strata.of(bank) == index] for index in range(count)]
+        faint = (self._bins(units, _FAINT_SNR, _FAINT_TOLERANCE) for units in members)
+        self.strata = replace(self.strata, bins=tuple(faint))
+
+        log_weights = placed.log_weights
+        self.heights = heights = np.concatenate(
+            [self._heights(self._series(part)) for part in np.array_split(bank, -(-len(bank) // _CHUNK))]
+        )
+        highest = HIGHEST_SCORE + np.log(max(len(bank) / 256, 1))  # a peak must outweigh the whole bank
+        scores = None
+        for _ in range(_ROUNDS):
+            tempered = heights * min(0.8, highest / (heights.max() + 1e-9))
+            chances = clipped(log_weights + tempered, 8)
+            parents = resample(self.rng, chances, _PARENTS)
+            bank = bank[parents]
+            if self.roles.slow:
+                bank = scatter(self.rng, self._family, bank, _CHILDREN, placed.spacing / 2)
+            log_weights = np.repeat((log_weights - chances)[parents], len(bank) // _PARENTS)
+            heights = self._heights(scores := self._series(bank))
+        assert scores is not None
+        self.bank, self.log_weights, self.spacing = bank, log_weights, 0.0
+        self._scored = (whitened, scores[..., : self.length].astype(float))
+        self._peaks = bank, heights, members
+        return placed.resolved
+
+    def focus(self, seeds: Floats, *, whole: bool) -> Strata:
+        """Strata that are accurate near `seeds`. With `whole`, a single one."""
+        bank, heights, members = self._peaks
+        if whole:
+            bins = self._bins(seeds, max(np.sqrt(2 * heights.max()), _FAINT_SNR), _TOLERANCE)
+            return replace(self.strata, edges=np.empty(0), bins=(bins,))
+        focused, seeded, banked = list(self.strata.bins), self.strata.of(seeds), self.strata.of(bank)
+        for index in np.unique(seeded):
+            near = np.unique(seeds[seeded == index][:, self.roles.slow], axis=0, return_index=True)[1]
+            units = np.vstack([seeds[seeded == index][near], members[index][: max(_MEMBERS - len(near), 0)]])
+            snr = np.sqrt(2 * heights[banked == index].max(initial=0))
+            if snr > _FAINT_SNR or np.mean(seeded == index) > 0.1:
+                focused[index] = self._bins(units, snr, _TOLERANCE)
+        return replace(self.strata, bins=tuple(focused))
+
+    def _bins(self, units: Floats, snr: float, tolerance: float) -> CoarseBins:
+        waves_at = self._family.waves_at(self.rng.permutation(units)[:_MEMBERS])
+        return make_bins(waves_at, self.network, self._whitened, self._times, snr, tolerance)
+
+    def _series(self, units: Floats) -> Any:
+        return np.nan_to_num(self.strata.each(CoarseBins.scores, units, *self._family.inputs(units)))
+
+    def _heights(self, scores: Any) -> Floats:
+        """Each template's highest sum of scores, at times that one signal could join."""
+        reach = int(np.ptp(self.arrivals, axis=1).max() / self.step) + 2
+        return np.asarray(maximum_filter1d(scores, reach, axis=-1).sum(axis=1).max(axis=1), float)
