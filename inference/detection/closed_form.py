@@ -25,10 +25,9 @@ _FEWEST_PLACES, _MOST_PLACES = 512, 2**16
 # A lattice at every power of two of points, whose continued fractions have no term over 7.
 _GENERATOR = 13893
 _TABLE_BYTES, _SERIES_BYTES = 2**28, 2**26
-_COLUMNS = 32  # in every matrix product, so that rounding does not depend on the batch
-_CHUNK = 512
+_CHUNK, _CROWDED = 512, 4096  # places
 # The stated error that is aimed for, against |ln B|. Noise reaches 30 less than once in 10^13 trials.
-_TOLERANCE = np.array([15, 30, 60, 1e9]), np.array([0.17, 0.22, 2, 3e7])
+_TOLERANCE = np.array([30, 60, 1e9]), np.array([0.25, 2, 3e7])
 _ERROR_PER_SCATTER = [0.2, 0.6, 3.0], [0.15, 0.3, 0.55]  # against the scatter, measured on finer lattices
 _LEAST_ERROR, _LEAST_RELATIVE_ERROR = 0.01, 5e-4  # from the scale's nodes and from rounding arrival times
 
@@ -61,6 +60,7 @@ class ClosedForm:
             values, errors = log_mean_exp(parts), scatter * np.interp(scatter, *_ERROR_PER_SCATTER)
             total = np.logaddexp.reduce(values, axis=1, keepdims=True)
             tolerance = np.interp(np.abs(total), *_TOLERANCE)
+            tolerance /= min(self._series.slices, 2)  # neighbouring slices err alike
             # A slice of time that is poorly resolved may hold much more than it seems to.
             possible_share = np.exp(np.minimum(values + scatter - total, 0))
             wanted &= errors * np.sqrt(possible_share) > tolerance
@@ -71,30 +71,33 @@ class ClosedForm:
             parts[wanted], count = np.hstack([merged, new]), 2 * count
             # Eight parts can agree by luck, so the last scatter, which should have halved, counts too.
             scatter[wanted] = np.maximum(_scatter(parts[wanted]), scatter[wanted] / 2.5)
-        error = np.linalg.norm(np.exp(values - total) * errors, axis=1)
+        errors = np.pad(np.exp(values - total) * errors, ((0, 0), (1, 1)))
+        error = np.linalg.norm(errors[:, 1:] + errors[:, :-1], axis=1) / np.sqrt(2)
         return total[:, 0], np.hypot(error, _LEAST_ERROR + _LEAST_RELATIVE_ERROR * np.abs(total[:, 0]))
 
     def _log_means(self, overlaps: Any, wanted: Any, places: range, parts: int) -> Floats:
         """The log of the mean B in equal parts of `places`, [wanted slice of a trial, part]."""
         trials, slices = np.nonzero(wanted)
         count, copies, series = len(trials), self._modes.copies, self._series
-        padded = np.minimum(np.arange(-(-count // _COLUMNS) * _COLUMNS), count - 1).reshape(-1, _COLUMNS)
+        # Every product has a fixed shape, so that rounding does not depend on the batch. Few trials go far.
+        width = 32 if places.start < _CROWDED else 8
+        padded = np.minimum(np.arange(-(-count // width) * width), count - 1).reshape(-1, width)
         rows = overlaps.reshape(-1, 2 * overlaps.shape[-1] // copies)
         sample = len(self._detectors) * copies  # rows
         starts = (trials * series.length + slices * series.stride) * sample
         within = copies * np.arange(len(self._detectors))
 
         size = min(len(places) // parts, _CHUNK)
-        sums = np.empty((len(padded), _COLUMNS, len(places) // size))
+        sums = np.empty((len(padded), width, len(places) // size))
         for index in range(sums.shape[-1]):
             chunk = places[index * size : (index + 1) * size]
             table, log_weights = self._table(chunk)
-            reads = np.tile(series.samples[chunk.start : chunk.stop] * sample, _COLUMNS)
+            reads = np.tile(series.samples[chunk.start : chunk.stop] * sample, width)
             reads = reads + np.arange(copies)[:, None, None]
             for columns, log_sums in zip(padded, sums, strict=True):
                 read = rows.take(reads + (starts[columns, None] + within).ravel(), axis=0)
                 log_sums[:, index] = table.log_sum(
-                    read.reshape(copies, size, _COLUMNS, -1), log_weights.take(slices[columns], axis=1)
+                    read.reshape(copies, size, width, -1), log_weights.take(slices[columns], axis=1)
                 )
         return log_mean_exp(sums.reshape(padded.size, parts, -1)[:count]) - np.log(size)
 
@@ -151,9 +154,9 @@ def closed_form(
     powers, projections = modes.at(probes)
     scales = prior.variances(scale, np.tile(powers[powers.sum(axis=1).argmax()], modes.copies))
     each = 4 * (projections[0].size + len(scales[0]) * (powers.shape[1] + 1))
-    count = min(2 ** int(np.log2(_TABLE_BYTES / each)), _MOST_PLACES) if placing or shifts else 1
-    units = places(count)
+    count = min(2 ** int(np.log2(_TABLE_BYTES / each)), _MOST_PLACES)
+    units = places(count if placing or shifts else 1)
     series = Series(band, prior.at(units).arrival, shifts)
-    if _TABLE_BYTES / each < _FEWEST_PLACES or series.bytes_of_tables > _TABLE_BYTES:
+    if count < _FEWEST_PLACES or series.bytes_of_tables > _TABLE_BYTES:
         return None
     return ClosedForm(detectors, series, modes, units, scales)

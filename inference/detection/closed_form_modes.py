@@ -36,7 +36,7 @@ class Modes:
     @classmethod
     def of(cls, completion: Completion, waves: Any, norm: float, probes: Floats) -> "Modes":
         gram = scipy.linalg.block_diag(*(waves.conj() @ waves.swapaxes(1, 2)))
-        responses = _responses(completion, probes)
+        responses = _responses(completion, probes[:_BATCH])
         real, imaginary = responses.real.any(axis=(0, 2)), responses.imag.any(axis=(0, 2))
         if (
             np.isrealobj(gram)
@@ -48,6 +48,9 @@ class Modes:
 
     def at(self, units: Floats) -> tuple[Floats, Floats]:
         """Eigenvalues [place, mode], and what takes one copy's overlaps to the modes' [place, mode, :]."""
+        return in_batches(self._at, _BATCH, units)  # type: ignore[no-any-return]
+
+    def _at(self, units: Floats) -> tuple[Floats, Floats]:
         responses = self.norm * _responses(self.completion, units)[:, self.amplitudes]
         responses = responses.real.copy() if self.copies == 2 else responses
         powers, vectors = np.linalg.eigh(information(responses, self.gram))
@@ -95,9 +98,7 @@ class ModeTable:
 
 
 def _responses(completion: Completion, units: Floats) -> Any:
-    return in_batches(
-        partial(_compiled, completion.program, completion.roles, completion.network), _BATCH, units
-    )
+    return np.asarray(_compiled(completion.program, completion.roles, completion.network, units))
 
 
 @partial(jax.jit, static_argnums=(0, 1))

@@ -66,7 +66,7 @@ class Series:
         self.earliest = arrivals.min(axis=0)
         self.samples = np.rint((arrivals - self.earliest) / self.step).astype(np.intp)  # [place, detector]
         self.length = int(self.samples.max()) + (self.slices - 1) * self.stride + 1
-        self.bytes_per_trial = 16 * band.waves[..., 0].size * (self.length + len(band.bins))
+        self.bytes_per_trial = 8 * band.waves[..., 0].size * self.length
         self.bytes_of_tables = 8 * self.length * len(band.bins) + 4 * len(arrivals) * self.slices
 
     def log_time_weights(self, places: slice) -> Floats:
@@ -80,18 +80,22 @@ class Series:
 
     @cached_property
     def _phasors(self) -> Any:
-        times = self.step * np.arange(self.length)
-        return np.exp(2j * np.pi * np.outer(times, self.band.frequencies)).astype(np.complex64)
+        """[sample, (cosine, sine) x bin]."""
+        angles = 2 * np.pi * self.step * np.outer(np.arange(self.length), self.band.frequencies)
+        return np.hstack([np.cos(angles), np.sin(angles)], dtype=np.float32)
 
     @cached_property
     def _filters(self) -> Any:
+        """[(cosine, sine), detector, (real, imaginary), wave, bin]: only a product's real part counts."""
         start = np.exp(2j * np.pi * np.outer(self.earliest, self.band.frequencies))
-        return (self.band.waves.conj() * start[:, None]).transpose(2, 0, 1).astype(np.complex64)
+        turns = np.array([[1, -1j], [1j, 1]])[:, None, :, None, None]
+        return (turns * (self.band.waves.conj() * start[:, None])[:, None]).astype(np.complex64)
 
     def overlaps(self, whitened: Any) -> Any:
         """[trial, sample, detector, (real, imaginary), wave], from `whitened` [trial, detector, bin]."""
-        data = whitened[..., self.band.bins].swapaxes(1, 2).astype(np.complex64)
-        products = np.multiply(data[..., None], self._filters, order="C")
-        series = self._phasors @ products.reshape(*products.shape[:2], -1)
-        series = series.reshape(len(data), self.length, *products.shape[2:])
-        return np.stack([series.real, series.imag], axis=-2)
+        shape = self._filters.shape[1:-1]
+        series = np.empty((len(whitened), self.length, math.prod(shape)), np.float32)
+        for data, out in zip(whitened[..., self.band.bins].astype(np.complex64), series, strict=True):
+            products = np.concatenate((self._filters * data[:, None, None]).real, axis=-1)
+            np.matmul(self._phasors, products.reshape(out.shape[1], -1).T, out=out)
+        return series.reshape(*series.shape[:2], *shape)

@@ -86,9 +86,8 @@ def middles(count):
     return (np.arange(count) + 0.5) / count
 
 
-def trials(count, model, seed=0):
-    simulation = gwodds.simulate(model, NETWORK, trials=count, seed=seed)
-    return np.stack([simulation[trial].whitened for trial in range(count)])
+def trials(count, model):
+    return gwodds.simulate(model, NETWORK, trials=count).whitened
 
 
 @pytest.fixture(scope="module", autouse=True)
