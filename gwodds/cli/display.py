@@ -93,7 +93,7 @@ def show_analysis(analysis: "Analysis", out: Path) -> None:
 
 
 def show_study(result: "StudyResult", out: Path) -> None:
-    _show([repr(result).removeprefix("StudyResult ")], [], out)
+    _show([repr(result)], result.cautions, out)
 
 
 def _show(lines: list[str], notes: list[str], out: Path) -> None:

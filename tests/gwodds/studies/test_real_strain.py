@@ -36,9 +36,9 @@ def test_stretches_are_white_in_every_bin_and_the_spectrum_is_found(coloured):
     assert np.abs(power[in_band] - 1).max() < 4 / np.sqrt(real.independent_stretches)
     design = gwodds.make_network("H1,L1", duration=0.25, f_min={"L1": 40}, f_max=256)
     errors = (real.network.whitening[in_band] / design.whitening[in_band]) - 1
-    # Of an amplitude, from 60 s that are averaged over 8% of the frequency.
-    scatter = np.broadcast_to(0.5 / np.sqrt(60 * 0.08 * design.frequencies), in_band.shape)[in_band]
-    assert np.abs(errors / scatter).max() < 4
+    # Of an amplitude, from 60 s that are averaged over 8% of the frequency, or 16 Hz at most.
+    scatter = 0.5 / np.sqrt(60 * np.minimum(0.08 * design.frequencies, 16))
+    assert 0.75 < np.sqrt(np.mean((errors / np.broadcast_to(scatter, in_band.shape)[in_band]) ** 2)) < 1.3
     assert abs(errors.mean()) < 0.015
     assert abs(np.corrcoef(starts["H1.start"], starts["L1.start"])[0, 1]) < 0.1
     assert real.independent_stretches == 4 * 60
