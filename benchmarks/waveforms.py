@@ -43,6 +43,8 @@ def lal_frame(family: Family, p: dict[str, float]) -> list[float]:
     """The inclination and the six spin components, as bilby hands them to LAL."""
     if not family.precessing:
         return [p["theta_jn"], 0, 0, p["chi_1"], 0, 0, p["chi_2"]]
+    if all(p[f"a_{body}"] == 0 or p[f"tilt_{body}"] in (0, np.pi) for body in "12"):
+        return [p["theta_jn"], 0, 0, p["a_1"] * np.cos(p["tilt_1"]), 0, 0, p["a_2"] * np.cos(p["tilt_2"])]
     masses = [mass * lal.MSUN_SI for mass in component_masses(p["chirp_mass"], p["mass_ratio"])]
     angles = [p[name] for name in ("theta_jn", "phi_jl", "tilt_1", "tilt_2", "phi_12", "a_1", "a_2")]
     return sim.SimInspiralTransformPrecessingNewInitialConditions(*angles, *masses, F_REF, p["phase"])
@@ -105,6 +107,7 @@ def check(family: Family, plain: bool) -> bool:
     coefficients = np.stack(jax.vmap(family.coefficients)(points["theta_jn"], points["phase"]), axis=1)
     ours = coefficients @ waves
     rows = [{name: float(values[i]) for name, values in points.items()} for i in range(len(waves))]
+    rows[1]["mass_ratio"] = 1 - 1e-6  # LAL's precession jumps at exactly equal masses, and ours is the limit
     errors = {"LAL": distance(ours, np.array([from_lal(family, p) for p in rows]))}
     errors |= {"ripple": distance(ours, from_ripple(family, rows))} if plain else {}
     order = rng.permutation(len(FREQUENCIES))

@@ -59,8 +59,7 @@ class _UniformIn(Bounded):
         return jnp.clip(self.value_at(first + q * (last - first)), self.low, self.high)
 
     def _ends(self) -> tuple[Any, Any]:
-        with jax.ensure_compile_time_eval():
-            return self.measure(self.low), self.measure(self.high)
+        return self.measure(self.low), self.measure(self.high)
 
 
 class UniformInComponents(_UniformIn):
@@ -103,7 +102,7 @@ class UniformComovingVolume(_UniformIn):
             )
         super().__init__(low, high)
 
-    def measure(self, value: Any) -> Array:
+    def measure(self, value: Any) -> Any:
         return cosmology.comoving_distance(value) ** 3
 
     def value_at(self, measure: Any) -> Array:

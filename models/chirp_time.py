@@ -31,10 +31,10 @@ def signal_span(
     allowed = LEFT_OUT * jnp.interp(_MERGER / mass, edges, gathered)
     lowest = _passing(allowed, edges, gathered)
     speed = jnp.cbrt(np.pi * mass * lowest)
-    # Each harmonic's power over the dominant one's at the same frequency, edge-on, to leading order.
-    powers = {3: 2.2 * (1 - 4 * eta) * speed**2, 4: 4.0 * (1 - 3 * eta) ** 2 * speed**4}
+    # Each harmonic's power over the dominant one's at the same frequency, over all directions.
+    powers = {3: 0.79 * (1 - 4 * eta) * speed**2, 4: 0.56 * (1 - 3 * eta) ** 2 * speed**4}
     for order in set(orders) & set(powers):
-        share = allowed / (len(orders) * (powers[order] + 1e-12))
+        share = allowed / (powers[order] + 1e-12)
         lowest = jnp.minimum(lowest, 2 / order * _passing(share, edges, gathered))
     return -mass * (_chirp_time(mass * lowest, mass_ratio, chi_1, chi_2) + _BEFORE), mass * _AFTER
 

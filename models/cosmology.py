@@ -10,23 +10,24 @@ from numpy.polynomial import Chebyshev
 
 from gwodds.models.polynomials import polynomial_through
 
-FARTHEST = 1e6  # a luminosity distance, at a redshift near 80
+FARTHEST = 2.5e5  # a luminosity distance, at a redshift near 21
 
 _HUBBLE_DISTANCE = 299_792.458 / 67.74
 _MATTER, _PHOTONS = 0.3075, 5.389e-5
 _NEUTRINO_MASS = 357.91  # 0.06 eV for one kind of the three, over their temperature today
 _HORIZON = 14_450.0  # about where the comoving distance tends: what is left to it falls smoothly in the log
-_HIGHEST_REDSHIFT, _DEGREE = 85.0, 20
+_HIGHEST_REDSHIFT, _DEGREE = 22.0, 26
 
 
-def redshift(luminosity_distance: Any) -> Array:
+def redshift(luminosity_distance: Any) -> Any:
     """The redshift at a luminosity distance of up to `FARTHEST`."""
-    x = jnp.log1p(luminosity_distance / _HUBBLE_DISTANCE)
-    return jnp.expm1(x * _fits()[0](x))
+    arrays = jnp if isinstance(luminosity_distance, Array) else np  # a prior's bounds need no compiling
+    x = arrays.log1p(luminosity_distance / _HUBBLE_DISTANCE)
+    return arrays.expm1(x * _fits()[0](x))
 
 
-def comoving_distance(luminosity_distance: Any) -> Array:
-    return jnp.asarray(luminosity_distance / (1 + redshift(luminosity_distance)))
+def comoving_distance(luminosity_distance: Any) -> Any:
+    return luminosity_distance / (1 + redshift(luminosity_distance))
 
 
 def luminosity_distance(comoving: Any) -> Array:

@@ -10,7 +10,7 @@ SOLAR_MASS_IN_SECONDS = 4.925490947641267e-06
 #: Half the (2, 2) harmonic seen face-on: the unit of `mode_polarizations`.
 FACE_ON = sqrt(5 / (16 * pi))
 
-_LEAST_TILTED = 1e-7  # with no spin in the plane at all, the precession angles have no derivative
+_NO_SPIN = 1e-7
 
 
 def component_masses(chirp_mass: Any, mass_ratio: Any) -> tuple[Any, Any]:
@@ -34,7 +34,9 @@ def spin_components(
     eta, squared = mass_ratio / (1 + mass_ratio) ** 2, mass_ratio**2
     speed = jnp.cbrt(pi * chirp_mass * eta**-0.6 * SOLAR_MASS_IN_SECONDS * f_ref)
     flat_1, flat_2 = a_1 * jnp.sin(tilt_1), a_2 * jnp.sin(tilt_2)
-    flat_1 = jnp.where(jnp.abs(flat_1) < _LEAST_TILTED, _LEAST_TILTED, flat_1)
+    # Precession angles turn rounding, such as that of sin(pi), into noise; and they need some spin to follow.
+    flat_1, flat_2 = (jnp.where(jnp.abs(flat) < _NO_SPIN, 0.0, flat) for flat in (flat_1, flat_2))
+    flat_1 = jnp.where(a_1 + a_2 < _NO_SPIN, _NO_SPIN, flat_1)
     chi_1, chi_2 = a_1 * jnp.cos(tilt_1), a_2 * jnp.cos(tilt_2)
 
     # The total angular momentum over mass_1 squared, with the orbit's along z and the first spin above x.

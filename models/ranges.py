@@ -45,7 +45,8 @@ def extent(prior: Any) -> Extent | None:
             prior = _ends(prior)
     if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(prior)):
         return None
-    return float(np.min(prior)), float(np.max(prior))
+    values = np.asarray(prior, float)
+    return float(values.min()), float(values.max())
 
 
 def _ends(prior: Any) -> Any:

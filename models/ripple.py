@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -81,7 +82,7 @@ def find_family(waveform: Any) -> Family:
 def approximant(family: Family, f_ref: float) -> Approximant:
     code = b"".join(Path(str(module.__file__)).read_bytes() for module in (orbits, ripple_waves))
     return Approximant(
-        partial(ripple_waves.harmonics, family.name, f_ref, family.tides),
+        jax.jit(partial(ripple_waves.harmonics, family.name, f_ref, family.tides)),
         waves=2 * len(family.orders) if family.precessing else len(family.modes),
         name=f"{family.name} {f_ref!r} Hz, ripple {version('ripplegw')}, {hashlib.sha256(code).hexdigest():.16}",
     )
