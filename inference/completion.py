@@ -46,17 +46,24 @@ class Completion:
 
     def draw(self, unit: Unit, form: Quadratic, row: Array) -> tuple[Unit, Array]:
         """Draw the conditional sites, and give the log density. Gaussian ones come last, all together."""
-        columns = [column for roles in self.roles for column in roles.gaussian]
         others = [index for index, roles in enumerate(self.roles) if not roles.gaussian]
-        if not columns:
-            return self._draw_in_turn(unit, others, form, row)
-        unit = moved(unit, dict.fromkeys(columns, 0.5))  # where their terms vanish
-        responses, log_density = self.gaussian_responses(unit), jnp.zeros(())
-        if others:
-            unit, log_density = self._draw_in_turn(unit, others, allow_for_gaussian(form, responses), row)
-            form = form.less(self.coefficients(unit))
-        drawn, density = draw_gaussian(row[-len(columns) :], form, responses)
-        return moved(unit, dict(zip(columns, drawn, strict=True))), log_density + density
+        count = len(self.gaussian)
+        marginal = allow_for_gaussian(form, self.gaussian_responses(unit)) if count and others else form
+        unit, log_density = self._draw_in_turn(unit, others, marginal, row[: len(row) - count])
+        unit, gaussian_density = self.draw_gaussian(unit, form, row[len(row) - count :])
+        return unit, log_density + gaussian_density
+
+    @property
+    def gaussian(self) -> list[int]:
+        return [column for roles in self.roles for column in roles.gaussian]
+
+    def draw_gaussian(self, unit: Unit, form: Quadratic, variates: Any) -> tuple[Unit, Array | float]:
+        """Draw any Gaussian amplitudes exactly, given all the other sites."""
+        if not (columns := self.gaussian):
+            return unit, 0.0
+        rest = self.coefficients(moved(unit, dict.fromkeys(columns, 0.5)))  # where their own terms vanish
+        drawn, log_density = draw_gaussian(variates, form.less(rest), self.gaussian_responses(unit))
+        return moved(unit, dict(zip(columns, drawn, strict=True))), log_density
 
     def gaussian_responses(self, unit: Unit, only: int | None = None) -> Array:
         """The coefficients that each Gaussian amplitude makes when it is 1, [amplitude, coefficient]."""

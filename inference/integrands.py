@@ -71,8 +71,8 @@ class PlainIntegrand:
 class FactoredIntegrand:
     """The likelihood of one block of terms, from the model's own factors.
 
-    Positions are in the charts' coordinates: `exact` takes all the block's `columns`, and `collapsed` only
-    those that are `sampled`.
+    Positions are in the charts' coordinates: `exact` takes `columns`, which are all of the block's but the
+    Gaussian ones, and `collapsed` only those that are `sampled`.
     """
 
     program: Program = field(metadata={"static": True})
@@ -107,12 +107,13 @@ class FactoredIntegrand:
     @property
     def gaussian_variates(self) -> int:
         """How many of them, at the end, draw Gaussian amplitudes. The weight does not depend on these."""
-        return sum(len(roles.gaussian) for roles in self.roles)
+        return len(self._completion.gaussian)
 
-    def exact(self, position: Array) -> Point:
-        """The likelihood with nothing integrated out. It is differentiable."""
-        unit = self._unit(self.columns, position)
-        return self._point(unit, self._form(unit), dict(zip(self.columns, position, strict=True)), 0.0)
+    def exact(self, position: Array, variates: Any = 0.5) -> Point:
+        """Its weight is the likelihood, with only Gaussian amplitudes integrated out. It has gradients."""
+        form = self._form(unit := self._unit(self.columns, position))
+        unit, log_density = self._completion.draw_gaussian(unit, form, variates)
+        return self._point(unit, form, dict(zip(self.columns, position, strict=True)), log_density)
 
     def collapsed(self, position: Array, variates: Array) -> Point:
         """One point for each row of `variates`, all from a single evaluation of the waveforms.

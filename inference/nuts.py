@@ -19,7 +19,7 @@ from numpyro.infer.hmc import hmc
 from numpyro.infer.util import ParamInfo
 from scipy.stats import rankdata
 
-from gwodds.inference.batching import WIDE_VECTORS
+from gwodds.inference.batching import WIDE_VECTORS, in_batches
 from gwodds.inference.chart import TINY, probit
 from gwodds.inference.estimate import CHAINS, Estimate, Request
 from gwodds.inference.integrands import Integrand, Point
@@ -67,15 +67,24 @@ def nuts_sample(
         mixed = size >= request.ess and r_hat <= _LARGEST_R_HAT and steps.size >= request.draws
         if mixed or spent >= request.max_evaluations:
             break
+    draws = Point(*(leaf.reshape(-1, *leaf.shape[2:]) for leaf in draws))
+    if integrand.gaussian_variates:  # the chains ran with them integrated out
+        variates = rng.random((len(draws.position), integrand.gaussian_variates))
+        draws = in_batches(partial(_with_gaussians, integrand), 64, draws.position, variates)
     problem = f"the chains have not mixed: {size:.0f} effective draws of {request.ess}, R-hat {r_hat:.3f}"
     return replace(
         pilot,
-        draws=Point(*(leaf.reshape(-1, *leaf.shape[2:]) for leaf in draws)),
+        draws=draws,
         ess=size,
         evaluations=spent,
         problems=pilot.problems + (() if mixed else (problem,)),
         diagnostics={"r_hat": r_hat, "divergent_share": diverged.mean(), "jump_acceptance": jumped.mean()},
     )
+
+
+@jax.jit
+def _with_gaussians(integrand: Any, positions: Array, variates: Array) -> Any:
+    return jax.lax.map(lambda row: integrand.exact(*row), (positions, variates))
 
 
 def _normal_scores(chains: Floats) -> Floats:
@@ -96,13 +105,13 @@ def _stretch(integrand: Integrand, modes: Any, inverse_mass: Array, key: Array, 
         return integrand.exact(jnp.clip(ndtr(z), TINY, 1 - TINY))
 
     def potential(z: Array) -> Array:
-        return jnp.sum(z**2) / 2 - point(z).log_likelihood  # type: ignore[no-any-return]
+        return jnp.sum(z**2) / 2 - point(z).log_weight  # type: ignore[no-any-return]
 
     def jump(current: Any, offer: Any) -> tuple[Any, Array]:
         """A Metropolis step to an independent offer."""
         z, log_density, threshold = offer
         there = point(z)
-        log_weight = there.log_likelihood - jnp.sum(z**2) / 2 - log_density
+        log_weight = there.log_weight - jnp.sum(z**2) / 2 - log_density
         accept = (log_weight - current[0] > threshold) | (threshold == -np.inf)
         return jax.tree.map(partial(jnp.where, accept), (log_weight, z, there), current), accept
 

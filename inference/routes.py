@@ -133,8 +133,9 @@ def prepare(
         compiled_whole=plan.method != "collapsed",
     )
     filtered = data.whitened * network.whitening
+    columns = tuple(sorted(set(block.columns) - set(plan.gaussian(program, network, block))))
     return FactoredIntegrand(
-        program, block.columns, roles, network, filtered, middle, found.charts, found.strata
+        program, columns, roles, network, filtered, middle, found.charts, found.strata
     ), found
 
 

@@ -205,6 +205,14 @@ def test_many_waves_do_not_need_nested_sampling():
     assert abs(found - result.log_bayes_factor) < 3 * np.hypot(error, result.log_bayes_factor_error)
 
 
+def test_nuts_samples_the_scale_with_the_amplitudes_integrated_out(data):
+    model = burst(hrss=dist.LogUniform(1e-23, 1e-21), **PLACE)
+    chains, collapsed = gwodds.infer(model, data, method="nuts", ess=500), gwodds.infer(model, data)
+    assert chains.converged
+    for name in ("hrss", "network_snr"):
+        assert stats.ks_2samp(chains.samples[name], collapsed.samples[name]).statistic < 0.08, name
+
+
 def test_a_gaussian_term_and_a_glitch_share_the_data(assert_same_evidence):
     wave = sine_gaussian_wave(FREQUENCIES, 120.0, 6.0)
 
