@@ -8,6 +8,19 @@ if TYPE_CHECKING:
     from gwodds.analysis import Analysis, analyze
     from gwodds.conditioning import condition
     from gwodds.inference import Odds, Result, compare, infer
+    from gwodds.inference.estimation.belt import ConfidenceBelt
+    from gwodds.inference.estimation.fisher import fisher_matrix
+    from gwodds.inference.estimation.maxima import maximum_likelihood, maximum_posterior
+    from gwodds.inference.estimation.reweighting import reweight
+    from gwodds.inference.estimation.snr import (
+        inner_product,
+        match,
+        matched_filter_snr,
+        optimal_snr,
+        signal_at,
+        snr_series,
+    )
+    from gwodds.inference.estimation.summaries import Posterior
     from gwodds.injection import inject, simulate_strain
     from gwodds.io import read_calibration, read_spectrum, read_strain, read_waveform, write_strain
     from gwodds.models import Data, Detector, InputError, Network, Spectrum, make_network, with_priors
@@ -27,6 +40,19 @@ _HOMES = {
     "analysis": ("Analysis", "analyze"),
     "conditioning": ("condition",),
     "inference": ("Odds", "Result", "compare", "infer"),
+    "inference.estimation.belt": ("ConfidenceBelt",),
+    "inference.estimation.fisher": ("fisher_matrix",),
+    "inference.estimation.maxima": ("maximum_likelihood", "maximum_posterior"),
+    "inference.estimation.reweighting": ("reweight",),
+    "inference.estimation.snr": (
+        "inner_product",
+        "match",
+        "matched_filter_snr",
+        "optimal_snr",
+        "signal_at",
+        "snr_series",
+    ),
+    "inference.estimation.summaries": ("Posterior",),
     "injection": ("inject", "simulate_strain"),
     "io": ("read_calibration", "read_spectrum", "read_strain", "read_waveform", "write_strain"),
     "models": ("Data", "Detector", "InputError", "Network", "Spectrum", "make_network", "with_priors"),
@@ -43,11 +69,53 @@ _HOMES = {
 }
 
 __all__ = [
-    "Analysis", "Data", "Detector", "InputError", "Network", "Odds", "Questions", "Result", "Simulation",
-    "Spectrum", "Strain", "Study", "StudyResult", "analyze", "compare", "condition", "infer", "inject",
-    "load_result", "load_study", "make_network", "models", "plots", "read_spectrum", "read_strain",
-    "read_study", "read_waveform", "real_noise", "save_result", "simulate", "simulate_strain", "with_priors",
-    "read_calibration", "with_calibration", "write_strain",
+    "Analysis",
+    "ConfidenceBelt",
+    "Data",
+    "Detector",
+    "InputError",
+    "Network",
+    "Odds",
+    "Posterior",
+    "Questions",
+    "Result",
+    "Simulation",
+    "Spectrum",
+    "Strain",
+    "Study",
+    "StudyResult",
+    "analyze",
+    "compare",
+    "condition",
+    "fisher_matrix",
+    "infer",
+    "inject",
+    "inner_product",
+    "load_result",
+    "load_study",
+    "make_network",
+    "match",
+    "matched_filter_snr",
+    "maximum_likelihood",
+    "maximum_posterior",
+    "models",
+    "optimal_snr",
+    "plots",
+    "read_calibration",
+    "read_spectrum",
+    "read_strain",
+    "read_study",
+    "read_waveform",
+    "real_noise",
+    "reweight",
+    "save_result",
+    "signal_at",
+    "simulate",
+    "simulate_strain",
+    "snr_series",
+    "with_calibration",
+    "with_priors",
+    "write_strain",
 ]  # fmt: skip
 
 
