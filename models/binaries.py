@@ -104,8 +104,8 @@ def _require_consistent_masses(checked: Checked, family: Family) -> None:
     if site["mass_ratio"]["type"] == "sample" and isinstance(prior := site["mass_ratio"]["fn"], Tabulated):
         (low, high), heaviest = prior.masses.reach, prior.masses.lighter[1]
         reason = (
-            f"the priors of {' and '.join(COMPONENTS)} allow only {low:.4g} to {high:.4g}. Set those instead, "
-            "or set mass_ratio too."
+            f"the priors of {' and '.join(COMPONENTS)} allow only {low:.4g} to {high:.4g}. Set those "
+            "instead, or set mass_ratio too."
         )
         Range(low, high, reason).require("chirp_mass", chirp_masses)
     else:

@@ -21,7 +21,7 @@ _STEPS = np.linspace(0, 1, 129) ** 2  # through the mass ratios: their density i
 
 
 class Tabulated(Bounded):
-    """A density in proportion to the straight lines through `heights` at rising `nodes`: a part of `masses`."""
+    """A density that follows the straight lines through `heights` at rising `nodes`: a part of `masses`."""
 
     pytree_data_fields = ("nodes", "heights", "below")
     pytree_aux_fields = ("extent", "masses")

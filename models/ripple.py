@@ -81,8 +81,9 @@ def find_family(waveform: Any) -> Family:
 @cache
 def approximant(family: Family, f_ref: float) -> Approximant:
     code = b"".join(Path(str(module.__file__)).read_bytes() for module in (orbits, ripple_waves))
+    digest = hashlib.sha256(code).hexdigest()[:16]
     return Approximant(
         jax.jit(partial(ripple_waves.harmonics, family.name, f_ref, family.tides)),
         waves=2 * len(family.orders) if family.precessing else len(family.modes),
-        name=f"{family.name} {f_ref!r} Hz, ripple {version('ripplegw')}, {hashlib.sha256(code).hexdigest():.16}",
+        name=f"{family.name} {f_ref!r} Hz, ripple {version('ripplegw')}, {digest}",
     )

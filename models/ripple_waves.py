@@ -94,5 +94,5 @@ def _xphm(
     precession = {"msa_SAv2": averages[15], "msa_S1L_pav": averages[32], "msa_S2L_pav": averages[33]}
     modes = _scale(masses) * _x_modes(scaled, *masses, spins[2], spins[5], f_ref, **precession)
     signs = np.array([[(-1) ** degree * (m == order) for degree, m in X_MODES] for order in range(1, 5)])
-    twist = jax.vmap(lambda chosen: xphm.twistup(scaled, *masses, *spins, 0.0, iota, f_ref, chosen))
+    twist: Any = jax.vmap(lambda chosen: xphm.twistup(scaled, *masses, *spins, 0.0, iota, f_ref, chosen))
     return jnp.stack(twist(signs[..., None] * modes), axis=1).reshape(2 * len(signs), -1)

@@ -104,7 +104,7 @@ def columns_of(
 
 
 def main_parameters(columns: Mapping[str, Column]) -> list[str]:
-    """The sampled parameters that vary, less switches, calibration and parts that are almost surely absent."""
+    """The sampled parameters that vary, less switches, calibration and parts almost surely absent."""
     return [
         name
         for name, column in columns.items()

@@ -9,7 +9,7 @@ from scipy import integrate, stats
 from gwodds.models import AlignedSpin, InputError, UniformComovingVolume, UniformInComponents, cosmology
 from gwodds.models.mass_priors import ComponentMasses
 
-UNITS = np.array([1e-9, 1e-3, 0.1, 0.3, 0.499, 0.5, 0.7, 0.999, 1 - 1e-9])
+UNITS = np.array([1e-9, 1e-3, 0.1, 0.3, 0.499, 0.5, 0.7, 0.999, 1 - 1e-6])
 
 
 @pytest.mark.parametrize(

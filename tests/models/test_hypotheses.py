@@ -18,7 +18,7 @@ from gwodds import models
 from gwodds.models import InputError
 
 NETWORK = models.make_network("H1,L1", duration=2, f_min={"L1": 30}, f_max=512)
-SLOW_TO_COMPILE = ("precessing_binary", "neutron_stars")  # test_binaries.py holds them to the rest
+SLOW_TO_COMPILE = ("precessing_binary", "neutron_stars")  # benchmarks/waveforms.py runs their waveforms
 EVERY_MODEL = {name: model for name, model in models.MODELS.items() if name not in SLOW_TO_COMPILE} | {
     "injection_set": partial(models.injection_set, below=101),
     "sum": models.add(signal=models.sine_gaussian, noise=models.bursty_noise),
