@@ -3,7 +3,6 @@
 from collections import OrderedDict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -13,8 +12,10 @@ import numpyro
 from jax import Array
 from numpy.typing import NDArray
 
+from gwodds.inference.approximants import compute_waves
 from gwodds.inference.checks import require_fit
 from gwodds.inference.program import read_model
+from gwodds.inference.tracing import Supply
 from gwodds.models.data import Data
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
@@ -118,18 +119,33 @@ class Simulator:
         self._network = jax.device_put(network)
         self._size = size = rows_within(_BATCH_BINS, network, _LARGEST_BATCH)
 
-        @jax.jit
-        def batch(network: Network, key: Array, first: Array) -> Any:
-            keys = jax.vmap(partial(jax.random.fold_in, key))(first + jnp.arange(size))
-            return jax.vmap(partial(_trial, model, network, noise, log_priors_of))(keys)
+        def run(network: Network, key: Array, first: Array, waves: Any = None) -> Any:
+            def trial(number: Array, own: Any) -> Any:
+                with (supply := Supply(own)):
+                    return _trial(
+                        model, network, noise, log_priors_of, jax.random.fold_in(key, number)
+                    ), supply.arguments
 
-        self._batch = batch
+            return jax.vmap(trial)(first + jnp.arange(size), waves)
+
+        self._draws, self._arguments = (
+            jax.jit(lambda *given: run(*given)[0]),
+            jax.jit(lambda *given: run(*given)[1]),
+        )
+
+    def _batch(self, key: Array, first: int) -> Any:
+        approximants, network = self.program.approximants, self._network
+        arguments = jax.device_get(self._arguments(network, key, first)) if approximants else []
+        waves = [
+            compute_waves(*call, network.frequencies) for call in zip(approximants, arguments, strict=True)
+        ]
+        return self._draws(network, key, first, waves)
 
     def __call__(self, key: Array, trials: range) -> Draws:
         # Trial i always has the same place in a batch of the same size, so not even its rounding varies.
         skipped = trials.start % self._size
         batches = [
-            jax.device_get(self._batch(self._network, key, first))
+            jax.device_get(self._batch(key, first))
             for first in range(trials.start - skipped, trials.stop, self._size)
         ]
         drawn: Draws = jax.tree.map(lambda *parts: np.concatenate(parts)[skipped:][: len(trials)], *batches)

@@ -95,7 +95,7 @@ def _blocks(
     groups: list[tuple[set[int], set[Any]]] = []
     for index in present:
         term = terms[index]
-        needs = set(program.columns(term.basis | term.coefficient | term.arrival))
+        needs = set(program.columns(term.basis | term.coefficient | term.arrival | (term.transfer or set())))
         if not (deciding := set(program.columns(term.present))) <= set(held):
             needs |= deciding
         members, links = (

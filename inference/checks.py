@@ -48,15 +48,25 @@ def _spill(program: Program, network: Network, flat: tuple[float, float]) -> flo
     for site in program.sites.values():
         if site.discrete:
             corners[_CORNERS // 2 :, site.columns] = rng.random((_CORNERS // 2, len(site.columns)))
+    # A binary states its span, and is longest in the last sliver of its prior.
+    extremes = np.clip(np.rint(rng.random((1024, program.dimension))), 1e-7, 1 - 1e-7)
+    stated = program.describe(extremes, network).terms if program.approximants else ()
+    if has_span := any(np.any(term.span) for term in stated):
+        reach = np.concatenate([np.ravel(term.arrival.T + end) for term in stated for end in term.span])
+        if np.abs(reach).max() < 1e6 and not max(flat[0], network.start) <= reach.min() <= reach.max() <= min(
+            flat[1], end
+        ):
+            return 1.0
     for term in program.describe(corners, network).terms:
         if np.abs(term.arrival).max() > 1e6:
             raise InputError(
                 "The model has a GPS time in a prior. Its times are seconds from the reference time."
             )
-        if np.min(term.arrival.T + term.span[0]) < first or np.max(term.arrival.T + term.span[1]) > last:
+        before, after = (0, 0) if has_span else term.span
+        if np.min(term.arrival.T + before) < first or np.max(term.arrival.T + after) > last:
             return 1.0
 
-    whitened = np.nan_to_num(program.plain(corners, network).whitened)
+    whitened = np.nan_to_num(program.plain(corners, network, muted=has_span).whitened)
     audible = whitened[np.sum(np.abs(whitened) ** 2, axis=(1, 2)) > 1]
     in_band = network.whitening > 0
     depth = np.minimum(np.cumsum(in_band, axis=1), np.cumsum(in_band[:, ::-1], axis=1)[:, ::-1])

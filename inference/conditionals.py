@@ -84,7 +84,11 @@ def draw_polarization(
     keeps its ratio, whose density has a closed form.
     """
     plane = _Plane.fit(form, right, left, real=False)
-    pole, reach, pole_share = _near_circular(plane)
+    pole, reach, distance = _near_circular(plane)
+    cap = jnp.interp(pole * jnp.stack([1.0, 1 - reach]), role.balance, role.units)  # its ends, in the cube
+    cap_size = jnp.abs(cap[1] - cap[0]) + TINY
+    crowding = jnp.clip(2 * cap_size / reach, 1, 2.5)  # an inclination's prior piles up in the cap
+    pole_share = 0.3 * crowding * jnp.exp(-distance / (4 * crowding))
     turn, spin = jnp.divmod(variates[2] * role.turns, 1)
     from_plane, noise = _normals(variates[0], spin, _PRIOR_SHARE + pole_share)
     amplitudes = plane.draw(noise, _normal(variates[1], variates[3]))
@@ -92,8 +96,9 @@ def draw_polarization(
 
     # The table is piecewise linear both ways, so the Jacobian is exact whatever its accuracy.
     order = np.argsort(role.units)
-    from_prior = jnp.interp(variates[1], role.units[order], role.balance[order])
-    balance = jnp.where(variates[0] < _PRIOR_SHARE, from_prior, pole * (1 - reach * variates[1]))
+    from_cap = cap[1] + variates[1] ** (1 / crowding) * (cap[0] - cap[1])
+    from_prior = jnp.where(variates[0] < _PRIOR_SHARE, variates[1], from_cap)
+    balance = jnp.interp(from_prior, role.units[order], role.balance[order])
     balance = jnp.where(from_plane, (jnp.abs(ratio) - 1) / (jnp.abs(ratio) + 1), balance)
     cell = jnp.searchsorted(role.balance[1:-1], balance, method="scan_unrolled")
     slope = jnp.asarray(np.diff(role.units) / np.diff(role.balance))[cell]
@@ -105,14 +110,17 @@ def draw_polarization(
     explained = _square(match) / power
     density = plane.determinant * (2 + explained) / power**2 * jnp.exp((explained - plane.peak) / 2)
     density *= (1 - _PRIOR_SHARE - pole_share) * 2 * size**2 / (1 - balance**2)
-    density += jnp.where(1 - pole * balance <= reach, pole_share / reach, 0)
-    log_density = jnp.log(_PRIOR_SHARE + density / jnp.abs(slope))
+    depth = jnp.abs(ellipticity - cap[1]) / cap_size
+    in_cap = jnp.where(
+        1 - pole * balance <= reach, pole_share * crowding * depth ** (crowding - 1) / cap_size, 0
+    )
+    log_density = jnp.log(_PRIOR_SHARE + in_cap + density / jnp.abs(slope))
     possible = (ellipticity > 0) & (ellipticity < 1)
     return angle, jnp.where(possible, ellipticity, 0.5), jnp.where(possible, log_density, jnp.inf)
 
 
 def _near_circular(plane: "_Plane") -> tuple[Array, Array, Array]:
-    """The nearer circular polarisation (-1 or 1), the noise's reach from it, and its share of the draws.
+    """The nearer circular polarisation (-1 or 1), the noise's reach from it, and its squared distance in sigmas.
 
     A prior that is smooth in ellipticity has a cusp there, which the Gaussian alone would all but miss.
     """
@@ -122,7 +130,7 @@ def _near_circular(plane: "_Plane") -> tuple[Array, Array, Array]:
     return (
         jnp.where(left < right, -1.0, 1.0),
         reach,
-        0.3 * jnp.exp(-jnp.minimum(right, left) / (4 * variance)),
+        jnp.minimum(right, left) / variance,
     )
 
 

@@ -60,8 +60,8 @@ def evaluate(integrand: Integrand, positions: Floats, variates: Floats) -> Point
     if isinstance(integrand, FactoredIntegrand) and (strata := integrand.strata):
         # In three steps, so that neither the waveform nor the number of nodes is compiled into the rest.
         bare = replace(integrand, strata=None, filtered=None)
-        units, arguments, arrivals = in_batches(partial(_place, bare), BATCH, positions)
-        forms = strata.forms(np.column_stack(units), arguments, arrivals)
+        units, *inputs = in_batches(partial(_place, bare), BATCH, positions, variates)
+        forms = strata.forms(np.column_stack(units), *inputs)
         points: Point = in_batches(
             partial(_complete, bare), BATCH, positions, variates, np.column_stack(units), *forms
         )
@@ -77,8 +77,8 @@ def _evaluate(integrand: Integrand, positions: Array, variates: Array) -> Point:
 
 
 @jax.jit
-def _place(integrand: FactoredIntegrand, positions: Array) -> Any:
-    return jax.vmap(integrand.placed)(positions)
+def _place(integrand: FactoredIntegrand, positions: Array, variates: Array) -> Any:
+    return jax.vmap(integrand.placed)(positions, variates)
 
 
 @partial(jax.jit, compiler_options=WIDE_VECTORS)

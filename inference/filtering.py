@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from gwodds.models.network import Network
-from gwodds.models.signal import Term
+from gwodds.models.signal import Term, spline_weights
 
 _LANES = 64
 
@@ -54,7 +54,11 @@ def quadratic_form(terms: Sequence[Term], network: Network, filtered: Array) -> 
     overlap, rows = [], []
     for term in terms:
         here = np.array(term.detectors)
-        overlap.append(fourier_sum(network, term.basis.conj(), filtered[here], term.arrival).ravel())
+        overlap.append(
+            fourier_sum(
+                network, term.basis.conj(), filtered[here] * _transfer(term, network).conj(), term.arrival
+            ).ravel()
+        )
         rows.append([_gram(network, weight, term, other) for other in terms])
     return Quadratic(jnp.concatenate(overlap), jnp.block(rows))
 
@@ -65,13 +69,21 @@ def _gram(network: Network, weight: Array, left: Term, right: Term) -> Array:
     products = (left.basis.conj()[:, None] * right.basis).reshape(-1, len(network.bins))
     weight = weight[np.array(left.detectors)]
     if left is right:
+        weight *= jnp.abs(_transfer(left, network)) ** 2
         sums = weight @ products.real.T + (1j * weight @ products.imag.T if _has_imaginary(left) else 0)
     elif same_detector.any():
+        weight *= _transfer(left, network).conj() * (same_detector @ _transfer(right, network))
         sums = fourier_sum(network, products, weight, left.arrival - same_detector @ right.arrival)
     else:
         sums = jnp.zeros(shape)
     gram = sums.reshape(shape)[:, :, None, :] * same_detector[:, None, :, None]
     return gram.reshape(shape[0] * shape[1], -1).astype(complex)
+
+
+def _transfer(term: Term, network: Network) -> Any:
+    if term.transfer is None:
+        return np.ones((len(term.detectors), 1))
+    return term.transfer @ spline_weights(term.knots, network.frequencies)
 
 
 def _has_imaginary(term: Term) -> bool:

@@ -25,10 +25,11 @@ from gwodds.inference.weights import (
     size_after_resampling,
 )
 
-_CONDITIONAL_DRAWS = 3  # for each waveform
+_CONDITIONAL_DRAWS = 3  # for each waveform, and twice as many for a costly one
 _MOST_REMEMBERED = 4  # rounds
 # Annealing starts where the highest log-likelihood is this. Any lower, and the prior's bulk drowns the peak.
 _LOWEST_PEAK = 16.0
+_CHIRP_PEAK = 50.0  # a chirp's prior is far larger, and its scan has already closed in
 
 
 class _Round(NamedTuple):
@@ -49,10 +50,11 @@ class ImportanceSampler:
         start = seeds[:, integrand.sampled] if integrand.sampled else rng.random((len(seeds), 1))
         self.proposal = Proposal.from_seeds(rng, probit(start), integrand.patchy(integrand.sampled or [-1]))
         self.enough = 20 * (start.shape[1] + 3)  # effective draws, for a fit
-        found = self.proposal.combine(
-            self.proposal.log_parts(probit(start))
-        ).mean()  # how much the scan gained
-        self.history, self.beta, self.spent = _History(max(_LOWEST_PEAK, found + 4)), 0.0, 0
+        self.history, self.beta, self.spent = (
+            _History(_CHIRP_PEAK if integrand.strata else _LOWEST_PEAK),
+            0.0,
+            0,
+        )
         self.annealed: list[_Round] = []
         self.latest: _Round | None = None
 
@@ -128,7 +130,8 @@ def _draw(rng: np.random.Generator, integrand: Integrand, proposal: Proposal, wa
     count = int(np.ceil(wanted / BATCH)) * BATCH
     position = proposal.sample(rng, count)
     units = np.clip(ndtr(position), TINY, 1 - TINY)[:, : len(integrand.sampled)]
-    variates = rng.random((count, _CONDITIONAL_DRAWS if integrand.variates else 1, integrand.variates))
+    rows = _CONDITIONAL_DRAWS * (2 if integrand.strata else 1) if integrand.variates else 1
+    variates = rng.random((count, rows, integrand.variates))
     points = evaluate(integrand, units, variates)
     kept = np.argmax(points.log_weight + rng.gumbel(size=points.log_weight.shape), axis=1)
     log_marginal, log_parts = log_mean_exp(points.log_weight), proposal.log_parts(position)

@@ -86,8 +86,13 @@ class FactoredIntegrand:
 
     @property
     def sampled(self) -> tuple[int, ...]:
-        conditional = {column for roles in self.roles for column in roles.conditional}
+        conditional = {column for roles in self.roles for column in roles.conditional + roles.transfer}
         return tuple(column for column in self.columns if column not in conditional)
+
+    @property
+    def _from_prior(self) -> list[int]:
+        """The columns that the first few variates of a point's first row set."""
+        return sorted({column for roles in self.roles for column in roles.transfer})
 
     def patchy(self, columns: Sequence[int]) -> NDArray[np.bool_]:
         """Along which of `columns` posteriors break into modes: the sky's, and the orientation's."""
@@ -102,7 +107,7 @@ class FactoredIntegrand:
     @property
     def variates(self) -> int:
         """How many uniform variates one set of conditional draws takes."""
-        return sum(roles.variates for roles in self.roles)
+        return len(self._from_prior) + sum(roles.variates for roles in self.roles)
 
     @property
     def gaussian_variates(self) -> int:
@@ -125,12 +130,17 @@ class FactoredIntegrand:
         return self._collapsed(position, variates)
 
     def _collapsed(self, position: Array, variates: Array) -> Point:
-        unit = self._unit(self.sampled, position)
+        unit = self._start(position, variates)
         return self.completed(position, variates, unit, one_at_a_time(FactoredIntegrand._form)(self, unit))
 
-    def placed(self, position: Array) -> tuple[Unit, Array, Array]:
-        """The point in the model's cube, its approximant's arguments and its arrival times."""
-        unit = self._unit(self.sampled, position)
+    def _start(self, position: Array, variates: Array) -> Unit:
+        return moved(
+            self._unit(self.sampled, position), dict(zip(self._from_prior, variates[0], strict=False))
+        )
+
+    def placed(self, position: Array, variates: Array) -> tuple[Unit, Array, Array, Array]:
+        """The point in the model's cube, and its approximant's arguments, arrival times and calibration."""
+        unit = self._start(position, variates)
         return unit, *self._chirp(unit)
 
     def completed(self, position: Array, variates: Array, unit: Unit, form: Quadratic) -> Point:
@@ -138,7 +148,7 @@ class FactoredIntegrand:
         given = dict(zip(self.sampled, position, strict=True))
 
         def complete(row: Array) -> Point:
-            drawn, log_density = self._completion.draw(unit, form, row)
+            drawn, log_density = self._completion.draw(unit, form, row[len(self._from_prior) :])
             return self._point(drawn, form, given, log_density)
 
         return jax.vmap(complete)(variates)
@@ -160,18 +170,19 @@ class FactoredIntegrand:
     def _completion(self) -> Completion:
         return Completion(self.program, self.roles, self.network)
 
-    def _chirp(self, unit: Unit) -> tuple[Array, Array]:
+    def _chirp(self, unit: Unit) -> tuple[Array, Array, Array]:
         arguments = self.program.select(lambda run: run.arguments[self.roles[0].call], unit, self.network)
-        return arguments, self._completion.of_terms("arrival", unit)[0]
+        (arrival,), (transfer,) = (self._completion.of_terms(name, unit) for name in ("arrival", "transfer"))
+        return arguments, arrival, jnp.ones((len(arrival), 1)) if transfer is None else transfer
 
     def _form(self, unit: Unit) -> Quadratic:
         if self.strata:
             return self.strata.form(*self._chirp(unit))
         terms = self.program.terms
-        bases, arrivals = (self._completion.of_terms(name, unit) for name in ("basis", "arrival"))
-        factors = zip(self.roles, bases, arrivals, strict=True)
+        columns = (self._completion.of_terms(name, unit) for name in ("basis", "arrival", "transfer"))
         placed = [
-            replace(terms[roles.term], basis=basis, arrival=arrival) for roles, basis, arrival in factors
+            replace(terms[roles.term], basis=basis, arrival=arrival, transfer=transfer)
+            for roles, basis, arrival, transfer in zip(self.roles, *columns, strict=True)
         ]
         return quadratic_form(placed, self.network, self.filtered)
 

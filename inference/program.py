@@ -128,13 +128,20 @@ class Program:
         terms, whitened = self.select(choose, unit, network, strain, waves=waves)
         return Plain(sum(terms), whitened)
 
-    def plain(self, units: NDArray[np.float64], network: Network, strain: Any = None) -> Plain:
-        """`plain_at` many points."""
+    def plain(
+        self, units: NDArray[np.float64], network: Network, strain: Any = None, *, muted: bool = False
+    ) -> Plain:
+        """`plain_at` many points. If `muted`, the approximants give zeros."""
         strain = silence(network) if strain is None else strain
 
         def of_batch(units: NDArray[np.float64], *arguments: NDArray[np.float64]) -> Any:
             calls = zip(self.approximants, arguments, strict=True)
-            waves = [compute_waves(*call, network.frequencies) for call in calls]
+            if muted:
+                waves = [
+                    np.repeat(zeros[None], len(units), 0) for zeros in _no_waves(self.approximants, network)
+                ]
+            else:
+                waves = [compute_waves(*call, network.frequencies) for call in calls]
             return jax.device_get(_plain(self, network, strain, units, waves))
 
         arguments = self.describe(units, network).arguments if self.approximants else []

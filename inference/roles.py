@@ -34,6 +34,9 @@ class Roles:
     gaussian: tuple[int, ...] = ()  # the coefficients are linear in the probits of these columns
     call: int | None = None  # the basis is the waves of this call of an approximant
     gridded: int | None = None  # with a `call`, an angle that only mixes the waves and has no other role
+    transfer: tuple[
+        int, ...
+    ] = ()  # of the calibration: many, and little constrained, so drawn from the prior
 
     @property
     def conditional(self) -> tuple[int, ...]:
@@ -90,6 +93,7 @@ def find_roles(
             time=time,
             sky=first_found(pair for pair in permutations(angles[:4], 2) if probe.is_isotropic_sky(*pair)),
             gaussian=gaussian,
+            transfer=program.columns((term.transfer or set()) - term.basis - term.coefficient - term.arrival),
             call=_call_behind(program, network, index, centre) if len(block.terms) == 1 else None,
         )
         spare = [] if roles.call is None else [column for column in rest if column not in roles.conditional]

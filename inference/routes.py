@@ -107,9 +107,9 @@ def _why_not_collapsed(program: Program, block: Block, roles: tuple[Roles, ...])
             return f"{', '.join(names)} shapes the waveform and also sets its arrival time"
         if len(slow) > _MOST_SLOW and own.call is None:
             return f"{len(slow)} parameters shape its waveform, and the limit is {_MOST_SLOW}"
-    if (count := len(block.columns) - sum(len(own.gaussian) for own in roles)) > _MOST_SAMPLED + 4 * len(
-        block.terms
-    ):
+    if (
+        count := len(block.columns) - len({column for own in roles for column in own.gaussian + own.transfer})
+    ) > _MOST_SAMPLED + 4 * len(block.terms):
         return f"it has {count} parameters that must be integrated together"
     return None
 

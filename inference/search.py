@@ -27,6 +27,8 @@ HIGHEST_SCORE = 18.0
 class Search:
     """The bank and the pool of one term."""
 
+    highest = HIGHEST_SCORE
+
     def __init__(
         self, rng: np.random.Generator, program: Program, network: Network, roles: Roles, pool: Floats
     ) -> None:
@@ -119,7 +121,7 @@ class Search:
     def seeds(self, whitened: Any, chart: Chart, count: int) -> tuple[Floats, Floats]:
         """`count` draws in the chart's coordinates, and the best point in the model's."""
         rng, roles, scores = self.rng, self.roles, self.scores(whitened)
-        scores = scores * min(0.8, HIGHEST_SCORE / (scores.max(axis=2).sum(axis=1).max() + 1e-9))
+        scores = scores * min(0.8, self.highest / (scores.max(axis=2).sum(axis=1).max() + 1e-9))
         member = rng.integers(POOL, size=_CANDIDATES)
         if roles.time is None:
             template, offset = resample(rng, self.log_weights, _CANDIDATES), np.zeros(_CANDIDATES)

@@ -9,10 +9,11 @@ import numpy as np
 from jax import Array
 
 from gwodds.inference.approximants import ROW
-from gwodds.inference.chirps.nodes import WavesAt, find_carriers, find_nodes, interpolation
+from gwodds.inference.chirps.family import Family
+from gwodds.inference.chirps.nodes import find_carriers, find_nodes, interpolation
 from gwodds.inference.filtering import Quadratic
 from gwodds.inference.weights import Floats
-from gwodds.models.network import Network
+from gwodds.models.signal import spline_weights
 
 _RADIANS_A_STEP = 0.25  # of the longest time shift, between the frequencies at which it is taken
 
@@ -25,16 +26,21 @@ class CoarseBins:
     overlaps: Any  # [detector, time, wave, node]
     grams: Any  # [detector, wave, wave, node]
     unit: Any  # of strain, in which the overlaps fit single precision
+    splines: Any  # [knot, node], of the calibration
 
-    def form(self, waves: Array, arrival: Array) -> Quadratic:
+    def form(self, waves: Array, arrival: Array, transfer: Array) -> Quadratic:
         """For `waves` [wave, node] that reach each detector at `arrival`."""
         step, detectors = self.times[1] - self.times[0], np.arange(len(arrival))
         nearest = jnp.clip(jnp.rint((arrival - self.times[0]) / step).astype(int), 0, len(self.times) - 1)
         angles = 2 * np.pi * jnp.outer(arrival - jnp.asarray(self.times)[nearest], self.frequencies)
-        shifts = jax.lax.complex(jnp.cos(angles), jnp.sin(angles))
+        factor = jnp.sum(transfer[..., None] * self.splines, axis=1)
+        shifts = jax.lax.complex(jnp.cos(angles), jnp.sin(angles)) * factor.conj()
         rows = jnp.asarray(self.overlaps)[detectors, nearest]
         overlap = jnp.sum(rows * waves.conj() * shifts[:, None], axis=-1) / self.unit
-        gram = jnp.sum(self.grams * (waves.conj()[:, None] * waves), axis=-1)
+        gram = jnp.sum(
+            self.grams * (waves.conj()[:, None] * waves) * (factor * factor.conj()).real[:, None, None],
+            axis=-1,
+        )
         return Quadratic.by_detector(overlap, gram)
 
     def scores(self, waves: Any, mixes: Any) -> Any:
@@ -56,9 +62,10 @@ class CoarseBins:
 
 
 def make_bins(
-    waves_at: WavesAt, network: Network, whitened: Any, times: Floats, snr: float, tolerance: float
+    family: Family, members: Floats, whitened: Any, times: Floats, snr: float, tolerance: float
 ) -> CoarseBins:
-    """Bins that serve waveforms like those of `waves_at`. See `find_nodes`."""
+    """Bins that serve waveforms like `members`. See `find_nodes`."""
+    network, waves_at = family.network, family.waves_at(members)
     band, unit = network.frequencies, 1 / network.whitening.max()
     carriers = find_carriers(waves_at, network)
     nodes = find_nodes(waves_at, network, carriers, snr, tolerance)
@@ -85,11 +92,19 @@ def make_bins(
         sums = (spread.T @ (gather @ beats.reshape(-1, len(band)).T)).T
         grams[:, k] = sums.reshape(-1, *own.shape) * own[k] * own.conj()
 
+    knots = family.program.terms[family.roles.term].knots
+    splines = spline_weights(knots, band[nodes]) if knots else np.ones((1, len(nodes)))
+
     def padded(table: Any, mode: Any = "constant") -> Any:
         return np.pad(table, [(0, 0)] * (table.ndim - 1) + [(0, -len(nodes) % ROW)], mode)
 
     return CoarseBins(
-        padded(band[nodes], "edge"), times, jax.device_put(padded(overlaps)), padded(grams), unit
+        padded(band[nodes], "edge"),
+        times,
+        jax.device_put(padded(overlaps)),
+        padded(grams),
+        unit,
+        padded(splines),
     )
 
 

@@ -1,6 +1,6 @@
 """Choose a few frequencies from which a set of waveforms can be interpolated to the whole band.
 
-Each wave is divided by a carrier, whose group delay is the set's mean, and what is left varies slowly. This is
+Each wave is divided by a carrier, with the set's mean group delay, and what is left varies slowly. This is
 heterodyning (Cornish, arXiv:1007.4820), with nodes added wherever the set's own members need them.
 """
 

@@ -25,12 +25,13 @@ class ChirpSearch(Search):
     """After `refine`, the bank is a weighted sample near the peaks, and `strata` serve that sample."""
 
     strata: Strata
+    highest = 60.0
 
     def refine(self, whitened: Any) -> bool:
         self._family, self._whitened = Family(self.program, self.network, self.roles), whitened
         self._times = (self.first + np.arange(max(self.length, 2))) * self.step
         placed = place_bank(self.rng, self._family, self.pool)
-        self.templates = bank = placed.units
+        bank = placed.units
         count = min(-(-len(bank) // _STRATUM), _MOST_STRATA)
         edges = np.quantile(bank[:, placed.lead], np.arange(1, count) / count)
         self.strata = Strata(self._family.approximant, placed.lead, edges, ())
@@ -39,12 +40,12 @@ class ChirpSearch(Search):
         self.strata = replace(self.strata, bins=tuple(faint))
 
         log_weights = placed.log_weights
-        self.heights = heights = np.concatenate(
+        heights = np.concatenate(
             [self._heights(self._series(part)) for part in np.array_split(bank, -(-len(bank) // _CHUNK))]
         )
-        highest = HIGHEST_SCORE + np.log(max(len(bank) / 256, 1))  # a peak must outweigh the whole bank
+        start = HIGHEST_SCORE + np.log(max(len(bank) / 256, 1))  # a peak must outweigh the whole bank
         scores = None
-        for _ in range(_ROUNDS):
+        for highest in np.geomspace(start, self.highest, _ROUNDS):
             tempered = heights * min(0.8, highest / (heights.max() + 1e-9))
             chances = clipped(log_weights + tempered, 8)
             parents = resample(self.rng, chances, _PARENTS)
@@ -75,8 +76,9 @@ class ChirpSearch(Search):
         return replace(self.strata, bins=tuple(focused))
 
     def _bins(self, units: Floats, snr: float, tolerance: float) -> CoarseBins:
-        waves_at = self._family.waves_at(self.rng.permutation(units)[:_MEMBERS])
-        return make_bins(waves_at, self.network, self._whitened, self._times, snr, tolerance)
+        return make_bins(
+            self._family, self.rng.permutation(units)[:_MEMBERS], self._whitened, self._times, snr, tolerance
+        )
 
     def _series(self, units: Floats) -> Any:
         return np.nan_to_num(self.strata.each(CoarseBins.scores, units, *self._family.inputs(units)))

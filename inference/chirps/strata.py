@@ -41,18 +41,18 @@ class Strata:
         order = np.argsort(np.argsort(which, kind="stable"))
         return jax.tree.map(lambda *leaves: np.concatenate(leaves)[order], *parts)
 
-    def forms(self, units: Floats, arguments: Floats, arrivals: Floats) -> Quadratic:
+    def forms(self, units: Floats, arguments: Floats, arrivals: Floats, transfers: Any) -> Quadratic:
         def of_stratum(bins: CoarseBins, *arrays: Any) -> Any:
             return in_batches(partial(_forms, bins), 64, *arrays)
 
-        return Quadratic(*self.each(of_stratum, units, arguments, arrivals))
+        return Quadratic(*self.each(of_stratum, units, arguments, arrivals, transfers))
 
-    def form(self, arguments: Array, arrival: Array) -> Quadratic:
+    def form(self, arguments: Array, arrival: Array, transfer: Array) -> Quadratic:
         """For samplers that compile the waveform into themselves, and so take a single stratum."""
         (bins,) = self.bins
-        return bins.form(self.approximant.function(arguments, bins.frequencies), arrival)
+        return bins.form(self.approximant.function(arguments, bins.frequencies), arrival, transfer)
 
 
 @jax.jit
-def _forms(bins: CoarseBins, waves: Array, arrivals: Array) -> Quadratic:
-    return jax.vmap(bins.form)(waves, arrivals)
+def _forms(bins: CoarseBins, waves: Array, arrivals: Array, transfers: Array) -> Quadratic:
+    return jax.vmap(bins.form)(waves, arrivals, transfers)

@@ -52,7 +52,7 @@ class BayesFactor:
         self._closed_forms = {
             part: form
             for part in parts
-            if part.roles
+            if part.is_simple
             and part not in tangled  # a closed form has no draws to take from the data
             and (form := closed_form(part.program, network, part.block, part.centre, part.roles))
         }

@@ -1,4 +1,4 @@
-"""The matched-filter bank: the largest network SNR of any signal that a population holds, at any amplitude."""
+"""The matched-filter bank: the largest network SNR of any signal in a population, at any amplitude."""
 
 from typing import Any
 

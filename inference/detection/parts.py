@@ -1,4 +1,4 @@
-"""A hypothesis as a weighted sum of sets of parts. Parts share no parameter, so each is searched for alone."""
+"""A hypothesis as a weighted sum of sets of parts. Parts share no parameter, so each is sought alone."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -52,9 +52,14 @@ class Part:
     def roles(self) -> tuple[Roles, ...]:
         return find_roles(self.program, self.network, self.block, self.centre) if self.plan.factored else ()
 
+    @property
+    def is_simple(self) -> bool:
+        """Whether it is one term with an exact calibration, as tables that serve all trials need."""
+        return len(self.roles) == 1 and self.program.terms[self.roles[0].term].transfer is None
+
     @cached_property
     def bank(self) -> Bank | None:
-        if len(self.roles) != 1:
+        if not self.is_simple:
             return None
         return make_bank(self.program, self.network, self.roles[0], self.centre)
 

@@ -1,6 +1,6 @@
 """Matched-filter series of a whole bank, at any time, for the cost of one short FFT a template.
 
-Each template is shifted to zero frequency and sampled only as finely as its bandwidth needs, over only as much
+Each template is shifted to zero frequency and sampled as coarsely as its bandwidth allows, over only as much
 of the segment as its length needs. The samples are the coefficients of a cubic B-spline.
 """
 
