@@ -1,7 +1,9 @@
 """What the benchmarks share: the reference problem, test signals, and the measure of agreement."""
 
 import os
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,17 @@ def shared() -> Path:
     if not (folder := os.environ.get("GWODDS_TEST_DATA")):
         sys.exit("Set GWODDS_TEST_DATA to the folder that holds problems/ and data/.")
     return Path(folder).resolve()
+
+
+def measure(command, folder, **environment):
+    """CPU seconds, wall seconds and peak megabytes of a process."""
+    began = time.perf_counter()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen(command, cwd=folder, env=os.environ | environment, **quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(map(str, command))}")
+    return usage.ru_utime + usage.ru_stime, time.perf_counter() - began, usage.ru_maxrss / 1024
 
 
 def problem_b(folder: Path) -> Data:

@@ -5,30 +5,17 @@ environment. CPU time counts every thread.
 """
 
 import json
-import os
 import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import problem_b, shared
+from common import measure, problem_b, shared
 from cyclopts import run
 
 import gwodds
-
-
-def measure(command, folder, **environment):
-    """CPU seconds, wall seconds and peak megabytes of a process."""
-    began = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen(command, cwd=folder, env=os.environ | environment, **quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {' '.join(map(str, command))}")
-    return usage.ru_utime + usage.ru_stime, time.perf_counter() - began, usage.ru_maxrss / 1024
 
 
 def analyze_command(folder):
