@@ -27,7 +27,7 @@ _FEWEST_IN_TAIL = 10  # trials
 _COARSEST = 0.5  # mean loss of log-likelihood from one node to the next: a step of one standard deviation
 _CELLS = 8  # between two nodes, for the posterior
 _SPILL = 0.01  # the posterior's density at an open end of the grid, over its peak
-_TIE = 1e-9  # counts that tie with a limit are inside it, whatever their rounding
+_TIE = 1e-10  # rounding
 _QUANTILES = 100_001
 
 
@@ -119,7 +119,7 @@ class ConfidenceBelt:
         (margin,) = self._margins(found, ordering)
         self._require_room(self._peaks_at_end(found)[0] or np.any(self._open & (margin[[0, -1]] >= 0)))
         self._require_room(ordering == "feldman-cousins" and self._cramped[margin >= 0].any())
-        pieces = pieces_where(self._grid, np.maximum(margin, -1e100))
+        pieces = pieces_where(self._grid, margin)
         return Intervals(tuple((low + self._origin, high + self._origin) for low, high in pieces), self.level)
 
     def posterior(self, data: Observed = None) -> Posterior:
@@ -128,6 +128,9 @@ class ConfidenceBelt:
         self._require_room(spills[0])
         cumulative = np.append(0, np.cumsum(density[0] * np.diff(self._edges)))
         draws = np.interp(np.linspace(1e-9, 1 - 1e-9, _QUANTILES), cumulative, self._edges)
+        for end in 0, -1:
+            if abs(draws[end] - self._edges[end]) < np.diff(self._edges)[end]:
+                draws[end] = self._edges[end]
         return Posterior({self.parameter: draws + self._origin}, periods={self.parameter: None})
 
     def coverage(self, truths: Sequence[float] | None = None, trials: int = 2000) -> pd.DataFrame:
@@ -144,7 +147,7 @@ class ConfidenceBelt:
             if not np.all((grid[0] <= wanted) & (wanted <= grid[-1])):
                 raise InputError("The true values must lie within the belt's grid.")
             nodes = np.abs(wanted[:, None] - grid).argmin(axis=1)
-        table = pd.DataFrame([self._covered(node, trials) for node in nodes], grid[nodes] + self._origin)
+        table = pd.DataFrame([self._covered(int(node), trials) for node in nodes], grid[nodes] + self._origin)
         mass = np.pad(self._prior * np.diff(self._edges), _CELLS // 2).reshape(-1, _CELLS).sum(axis=1)
         return table.assign(prior=mass[nodes] / mass.sum()).rename_axis(self.parameter)
 
@@ -163,11 +166,19 @@ class ConfidenceBelt:
         } | {name: np.nan if spills.mean() > 0.05 else float(held.mean()) for name, held in inside.items()}
 
     def _margins(self, found: Reduced, ordering: str) -> Floats:
-        """[trial, grid]: positive where the trial is an outcome that the true value accepts."""
+        """[trial, grid]: positive where the trial is an outcome that the true value accepts.
+
+        A count can lie exactly on a limit. It is then inside, to be safe as far as the next node.
+        """
         if ordering == "feldman-cousins":
-            return np.asarray(self._farthest - _distances(found) + _TIE)
-        statistic, tie = found.statistic[:, None], _TIE * (self._highest - self._lowest)
-        return np.asarray(np.minimum(statistic - self._lowest, self._highest - statistic) + tie)
+            margins, tie = self._farthest - _distances(found), _TIE
+        else:
+            statistic, tie = (
+                found.statistic[:, None],
+                _TIE * np.abs([self._lowest, self._highest]).max(axis=0),
+            )
+            margins = np.minimum(statistic - self._lowest, self._highest - statistic)
+        return np.asarray(np.where(np.abs(margins) <= tie, 1e50, np.maximum(margins, -1e30)))
 
     def _density(self, found: Reduced) -> tuple[Floats, Any]:
         """The posterior [trial, cell], and whether it runs off an open end of the grid."""

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import logsumexp, ndtri
 
-from gwodds.inference.estimation.experiment import Experiment, strata
+from gwodds.inference.estimation.experiment import Experiment
+from gwodds.inference.estimation.placing import strata
 from gwodds.inference.weights import Floats, log_mean_exp, resample
 from gwodds.models.data import Data
 from gwodds.models.errors import InputError

@@ -4,6 +4,7 @@ Inference works in the unit cube, which hides the prior's density and ends where
 need that density, and values on both sides of its edges. A point here is every latent site, flattened.
 """
 
+import inspect
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
@@ -20,7 +21,15 @@ from numpy.typing import NDArray
 from gwodds.inference.approximants import compute_waves
 from gwodds.inference.batching import in_batches
 from gwodds.inference.estimation.layout import Layout
-from gwodds.inference.estimation.placing import Choose, Placed, bounds, box_frame, draw, element_support
+from gwodds.inference.estimation.placing import (
+    Choose,
+    Placed,
+    bounds,
+    box_frame,
+    draw,
+    element_support,
+    strata,
+)
 from gwodds.inference.tracing import Site, Supply, silence
 from gwodds.inference.weights import Floats
 from gwodds.models.data import Data
@@ -68,6 +77,7 @@ class Experiment:
             )
         self.model = model
         self.network = data.network if isinstance(data, Data) else data if isinstance(data, Network) else None
+        _require_arguments(model, strain=self.network is not None)
         self.observed = self.by_site(data)
         sites: list[Site] = []
         supply, own = Supply(), {}
@@ -232,7 +242,11 @@ class Experiment:
         }
 
 
-def strata(rng: np.random.Generator, count: int, shape: tuple[int, ...]) -> Floats:
-    """A Latin hypercube [count, *shape]: each element takes the middle of every one of `count` strata."""
-    middles = (np.arange(count) + 0.5) / count
-    return rng.permuted(np.broadcast_to(middles, (*shape, count)), axis=-1).transpose(-1, *range(len(shape)))
+def _require_arguments(model: AnyModel, strain: bool) -> None:
+    try:
+        inspect.signature(model).bind(*[None] * strain)
+    except TypeError as error:
+        raise InputError(
+            "With Data or a Network, a model takes the network. With any other data it takes no "
+            f"argument: use functools.partial ({error})."
+        ) from None

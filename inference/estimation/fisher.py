@@ -69,7 +69,7 @@ def fisher_matrix(
     if not len(columns) or layout.discrete[columns].any():
         raise InputError("A Fisher matrix needs one or more parameters, all of them continuous.")
 
-    def run(moved: Array, observed: Any = experiment.observed) -> Any:
+    def run(moved: Any, observed: Any = experiment.observed) -> Any:
         return experiment.run(jnp.asarray(point).at[columns].set(moved), observed, experiment.network, None)
 
     def divergence(moved: Array) -> Array:

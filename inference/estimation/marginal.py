@@ -12,6 +12,7 @@ from gwodds.inference.result import FEWEST_DRAWS
 from gwodds.inference.weights import Floats
 
 _NEAR_EDGE = 0.05  # of the draws' range
+_PEAK_BLUR = 1.5  # a peak is where the slope is zero, and a slope needs more smoothing than a density
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,10 @@ class Marginal:
         return (around(self.draws, self.centre, self.period) if self.period else self.draws) - self.centre
 
     def maximum(self) -> float:
-        nodes, density = np.unique(self.present, return_counts=True) if self.discrete else self._density
+        if self.discrete:
+            values, counts = np.unique(self.present, return_counts=True)
+            return self.origin + float(values[counts.argmax()])
+        nodes, density = line_density(self.present, *self.limits, bool(self.period), _PEAK_BLUR)
         return self.origin + float(nodes[density.argmax()])
 
     def equal_tailed(self, level: float) -> Intervals:
@@ -69,17 +73,13 @@ class Marginal:
             order = np.argsort(-counts, kind="stable")
             taken = values[order[: np.searchsorted(np.cumsum(counts[order]), level * counts.sum()) + 1]]
             return self._intervals([(value, value) for value in taken.tolist()], level)
-        nodes, density = self._density
+        nodes, density = line_density(self.present, *self.limits, bool(self.period))
         pieces = pieces_where(
             nodes, density - np.quantile(np.interp(self.present, nodes, density), 1 - level)
         )
         if self.period and len(pieces) > 1 and (pieces[0][0], pieces[-1][1]) == self.limits:
             pieces = [*pieces[1:-1], (pieces[-1][0], pieces[0][1] + self.period)]
         return self._intervals(pieces, level)
-
-    @cached_property
-    def _density(self) -> tuple[Floats, Floats]:
-        return line_density(self.present, *self.limits, periodic=bool(self.period))
 
     def _intervals(self, pieces: list[Piece], level: float) -> Intervals:
         turns = [self.period * (lower // self.period) if self.period else 0.0 for lower, _ in pieces]

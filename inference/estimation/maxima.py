@@ -94,7 +94,10 @@ def _maximise(
     _, point, settled, edges = max(map(surface.climb_from, starts), key=lambda found: found[0])
     if not settled:
         warnings.warn(
-            "The search for the maximum was still climbing when it stopped.", NotConvergedWarning, 3
+            "The search for the maximum was still climbing when it stopped. A density that is infinite "
+            "somewhere has no maximum: hold such sites with `fixed`.",
+            NotConvergedWarning,
+            3,
         )
     there = experiment.survey(point)
     values = {
@@ -120,5 +123,6 @@ def _candidates(experiment: Experiment, start: Start, held: Floats, with_prior: 
     points, rows = np.unique(points, axis=0, return_index=True)
     if not isinstance(start, Result):
         return points
-    known = start.tree["sample_stats"]["log_likelihood_ratio"].values.ravel()[rows]
-    return points[np.argsort(-known - (experiment.survey(points).log_prior if with_prior else 0))[:_RANKED]]
+    known = np.asarray(start.tree["sample_stats/log_likelihood_ratio"]).ravel()[rows]
+    heights = known + (experiment.survey(points).log_prior if with_prior else 0)
+    return np.asarray(points[np.argsort(-heights)[:_RANKED]])

@@ -11,6 +11,7 @@ from jax import Array
 from numpyro.primitives import Messenger
 
 from gwodds.inference.unit_cube import quantile
+from gwodds.inference.weights import Floats
 from gwodds.models.errors import InputError
 
 type Choose = Callable[[str, Any, tuple[int, ...]], Any]  # a site's value, from its name, prior and shape
@@ -123,3 +124,9 @@ def _count_at(prior: Any, uniform: Array) -> Array:
 
     most = jnp.broadcast_to(prior.mean + 7 * jnp.sqrt(prior.variance) + 7, uniform.shape).astype(int)
     return jax.lax.while_loop(lambda ends: jnp.any(ends[1] - ends[0] > 1), halve, (0 * most - 1, most))[1]
+
+
+def strata(rng: np.random.Generator, count: int, shape: tuple[int, ...]) -> Floats:
+    """A Latin hypercube [count, *shape]: each element takes the middle of every one of `count` strata."""
+    middles = (np.arange(count) + 0.5) / count
+    return rng.permuted(np.broadcast_to(middles, (*shape, count)), axis=-1).transpose(-1, *range(len(shape)))

@@ -24,7 +24,9 @@ def stand_in_network(result: Result) -> Network:
         for name in ("duration", "f_min", "f_max", "reference_time", "window")
     }
     try:
-        return make_network(result.tree["observed_data"]["detector"].values.tolist(), psd="white", **settings)
+        return make_network(
+            np.asarray(result.tree["observed_data/detector"]).tolist(), psd="white", **settings
+        )
     except InputError as error:
         raise InputError(
             f"The result's network cannot be rebuilt, so give it as `network`. {error}"

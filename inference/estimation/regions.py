@@ -28,7 +28,8 @@ class Region:
     def contains(self, x: ArrayLike, y: ArrayLike) -> NDArray[np.bool_]:
         """For single values, or for arrays, such as a grid on which to draw the region."""
         across, up = np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
-        return self._inside(across.ravel(), up.ravel()).reshape(across.shape)[()]
+        inside: NDArray[np.bool_] = self._inside(across.ravel(), up.ravel()).reshape(across.shape)[()]
+        return inside
 
 
 def sky_region(ra: Floats, dec: Floats, level: float) -> Region:

@@ -81,7 +81,7 @@ def reweight(
     error = np.linalg.norm([result.log_bayes_factor_error, spread, old_error, new_error, unseen])
 
     problems = result.problems
-    notes = [f"Reweighted from {result.model}; the reconstruction and each detector's SNR are still its."]
+    notes = [f"Reweighted from {result.model}; the reconstruction and each detector's SNR are not updated."]
     if ess < min(FEWEST_SURVIVORS, 0.9 * result.ess):
         problems.append(
             f"only {ess:.0f} effective draws of {result.ess:.0f} survive: raise ess, or {_REMEDY}"

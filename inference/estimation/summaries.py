@@ -77,7 +77,7 @@ class Posterior:
     def bayes_estimate(self, names: Sequence[str] | None = None) -> BayesEstimate:
         """The estimator of least mean squared error, for `names` or for all the sampled parameters."""
         wanted = [names] if isinstance(names, str) else names or self._sampled
-        chosen = {}
+        chosen: dict[str, Marginal] = {}
         for name in wanted:
             elements = {key: one for key, one in self._marginals.items() if one.site == name}
             chosen |= elements or {name: self._one(name)}

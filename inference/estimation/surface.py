@@ -77,4 +77,5 @@ class Surface:
             best, top, settled = climb(*problem, lambda rows: self.allowed(points_of(rows)))
         at_end = (best - lower <= _ON_EDGE * np.abs(first)) | (upper - best < _ON_EDGE)
         edges = np.array(layout.names, str)[moving][at_end].tolist()
-        return top, points_of(best[None]), settled, edges + walls
+        ends = [points_of(np.where(best == _INSET[0], end, best)[None]) for end in (0.0, _INSET[0])]
+        return top, ends[0] if self.heights(ends[0])[0] >= top else ends[1], settled, edges + walls

@@ -65,6 +65,7 @@ def test_feldman_and_cousins_poisson_table():
     for count, published in POISSON.items():
         found = belt.interval({"n": count}, "feldman-cousins")
         assert (found.lower, found.upper) == pytest.approx(published, abs=0.1)  # the grid's step
+        assert found.lower <= published[0] + 0.005 < published[1] - 0.005 <= found.upper
 
 
 def test_confidence_covers_everywhere_and_credibility_on_average():

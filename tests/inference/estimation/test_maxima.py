@@ -99,6 +99,7 @@ def test_a_costly_waveform_is_climbed_without_its_gradient(burst):
     [
         ({"data": {"y": 1.0}}, "no site 'y'"),
         ({"data": {"x": np.nan}}, "finite"),
+        ({"data": gwodds.Data(gwodds.make_network("H1"), np.zeros((1, 4016)))}, "takes the network"),
         ({"fixed": {"sigm": 1.0}}, "no free parameter 'sigm'"),
         ({"start": {"mean": 1.0}}, "No value is given for sigma"),
         ({"start": {"mean": 1.0, "sigma": -1.0}}, "No starting point"),
