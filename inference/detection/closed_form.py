@@ -59,8 +59,8 @@ class ClosedForm:
         while True:
             values, errors = log_mean_exp(parts), scatter * np.interp(scatter, *_ERROR_PER_SCATTER)
             total = np.logaddexp.reduce(values, axis=1, keepdims=True)
+            errors *= min(self._series.slices, 2)  # slices of time share their places, and err alike
             tolerance = np.interp(np.abs(total), *_TOLERANCE)
-            tolerance /= min(self._series.slices, 2)  # neighbouring slices err alike
             # A slice of time that is poorly resolved may hold much more than it seems to.
             possible_share = np.exp(np.minimum(values + scatter - total, 0))
             wanted &= errors * np.sqrt(possible_share) > tolerance
@@ -71,8 +71,7 @@ class ClosedForm:
             parts[wanted], count = np.hstack([merged, new]), 2 * count
             # Eight parts can agree by luck, so the last scatter, which should have halved, counts too.
             scatter[wanted] = np.maximum(_scatter(parts[wanted]), scatter[wanted] / 2.5)
-        errors = np.pad(np.exp(values - total) * errors, ((0, 0), (1, 1)))
-        error = np.linalg.norm(errors[:, 1:] + errors[:, :-1], axis=1) / np.sqrt(2)
+        error = np.linalg.norm(np.exp(values - total) * errors, axis=1)
         return total[:, 0], np.hypot(error, _LEAST_ERROR + _LEAST_RELATIVE_ERROR * np.abs(total[:, 0]))
 
     def _log_means(self, overlaps: Any, wanted: Any, places: range, parts: int) -> Floats:
