@@ -120,8 +120,7 @@ def draw_polarization(
 
 
 def _near_circular(plane: "_Plane") -> tuple[Array, Array, Array]:
-    # An inclination's prior piles up in the cap.
-    """The nearer circular polarisation (-1 or 1), the noise's reach from it, and its squared distance in sigmas.
+    """The nearer circular polarisation (-1 or 1), the noise's reach from it, and its distance as chi-square.
 
     A prior that is smooth in ellipticity has a cusp there, which the Gaussian alone would all but miss.
     """
