@@ -6,24 +6,20 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from gwodds.conditioning import Conditioned, condition
+from gwodds.conditioning import Conditioned, condition, sites_and_strains
 from gwodds.folder import AnalysisFolder
 from gwodds.inference import Odds, Result, compare, infer
-from gwodds.inference.checks import fits_segment
 from gwodds.inference.engine import check_settings, fingerprint
 from gwodds.inference.odds import SIGNAL_PRIOR_ODDS, Verdict, check_prior_odds
 from gwodds.inference.program import read_model
 from gwodds.inference.routes import Method
 from gwodds.io.files import PathLike
-from gwodds.models import Model, glitch, sine_gaussian
+from gwodds.models import Envelope, Model, glitch, sine_gaussian, with_calibration
 from gwodds.models.errors import InputError
 from gwodds.models.network import SpectrumLike
 from gwodds.models.priors import Prior
-from gwodds.shared_priors import share_priors
-from gwodds.strain import as_strain
+from gwodds.segment_choice import Room, condition_to_fit
 from gwodds.summary import headline, summarize
-
-DURATIONS = (4.0, 8.0, 16.0, 32.0, 64.0)  # tried in turn; below 4 s, spectral lines are not resolved
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +45,7 @@ class Analysis:
 
     def summary(self) -> dict[str, Any]:
         """What ``summary.json`` holds."""
-        return summarize(self.odds, self.conditioned.data.network, self.notes, self.inputs)
+        return summarize(self.odds, self.conditioned, self.inputs)
 
     def report(self) -> str:
         """One self-contained HTML page."""
@@ -76,10 +72,12 @@ def analyze(
     models: Sequence[Model] | Mapping[str, Model] = (sine_gaussian, glitch),
     priors: Mapping[str, Prior] | None = None,
     psd: SpectrumLike | Mapping[str, SpectrumLike] = None,
+    calibration: Envelope | Mapping[str, Envelope] | None = None,
     duration: float | None = None,
     f_min: float | Mapping[str, float] | None = None,
     f_max: float | Mapping[str, float] | None = None,
     window: float = 0.1,
+    gate: bool = True,
     prior_odds: float | Mapping[str, float] = SIGNAL_PRIOR_ODDS,
     method: Method = "auto",
     ess: int = 2000,
@@ -98,14 +96,17 @@ def analyze(
 
     Args:
         priors: Replace the named sites' priors in every model that has them.
-        duration: By default the shortest, from 4 s, that holds every signal that the priors allow.
+        calibration: Envelopes for `with_calibration`, for all detectors or by name.
+        duration: By default the shortest, from 4 s, that holds every signal that the priors allow. A
+            binary's segment lies mostly before `time`.
+        gate: Take glitches out of a binary's segment, away from the merger. Bursts are never gated.
         out: A folder for each posterior as netCDF, ``summary.json`` and, with `report`, ``report.html``.
         overwrite: Replace those files if they exist.
         resume: Reuse the posteriors that an interrupted run of the same analysis left there.
         inputs: A record to save with the results.
         truth: Values to mark in the report's plots.
     """
-    named = dict(models) if isinstance(models, Mapping) else {model.__name__: model for model in models}
+    named = dict(models) if isinstance(models, Mapping) else {_name(model): model for model in models}
     if not named or len(named) < len(models):
         raise InputError("Give one or more models with distinct names, or a mapping from names to models.")
     check_settings(method, ess, seed)
@@ -114,14 +115,21 @@ def analyze(
     show = progress or (lambda _: None)
 
     show("conditioning")
+    if calibration:
+        named = {name: with_calibration(model, calibration) for name, model in named.items()}
+    _, series = sites_and_strains(strains)
     prepare = partial(condition, strains, time, psd=psd, f_min=f_min, f_max=f_max, window=window)
-    conditioned, named = _condition_to_fit(prepare, named, priors or {}, duration, window)
+    room = Room.of(series.values(), float(time), duration, window)
+    conditioned, named = condition_to_fit(
+        prepare, named, priors or {}, room, gate=gate, may_raise_f_min=not f_min
+    )
     data, results = conditioned.data, {}
     if folder and resume:
         for name, model in named.items():
             run = fingerprint(read_model(model, data.network), data, method, ess, seed)
             results[name] = folder.finished(name, run)
-    record = {"strain_sha256": _checksums(strains), **(inputs or {})}
+    checksums = {name: hashlib.sha256(strain.values.data).hexdigest() for name, strain in series.items()}
+    record = {"strain_sha256": checksums, **(inputs or {})}
     for name, model in named.items():
         if not results.get(name):
             show(f"{name}: compiling")
@@ -146,34 +154,5 @@ def _prefixed(show: Callable[[str], None], name: str, text: str) -> None:
     show(f"{name}: {text}")
 
 
-def _checksums(strains: Mapping[Any, Any]) -> dict[str, str]:
-    return {
-        getattr(detector, "name", detector): hashlib.sha256(as_strain(strain).values.data).hexdigest()
-        for detector, strain in strains.items()
-    }
-
-
-def _condition_to_fit(
-    prepare: Callable[..., Conditioned],
-    models: Mapping[str, Model],
-    priors: Mapping[str, Prior],
-    duration: float | None,
-    window: float,
-) -> tuple[Conditioned, dict[str, Model]]:
-    """The shortest segment that holds the models' signals, and the models with their priors replaced."""
-    candidates = [option for option in DURATIONS if option > 4 * window] or DURATIONS[-1:]
-    for candidate in candidates if duration is None else [duration]:
-        conditioned = prepare(duration=candidate)
-        network = conditioned.data.network
-        replaced = share_priors(models, priors, network)
-        too_long = [
-            name
-            for name, model in replaced.items()
-            if not fits_segment(read_model(model, network), network, conditioned.flat)
-        ]
-        if not too_long:
-            return conditioned, replaced
-    raise InputError(
-        f"{too_long[0]}: its prior has signals that do not fit in the {candidate:g} s segment. "
-        "Give a longer duration and more strain around the time, or narrow the prior."
-    )
+def _name(model: Model) -> str:
+    return _name(model.func) if isinstance(model, partial) else getattr(model, "__name__", "model")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gwodds.band import Band
+from gwodds.gating import Gate, gate_glitches
 from gwodds.models.data import Data
 from gwodds.models.detectors import Detector, find_detectors
 from gwodds.models.errors import InputError
@@ -28,6 +29,7 @@ from gwodds.strain import Strain, as_strain, check_label
 from gwodds.whitening import PADDING_SECONDS, check_power, whiten
 
 MAX_DURATION = 4096.0
+ROLL_OFF = 0.5  # seconds
 _OFF_SOURCE_SECONDS = 32.0  # on each side: more would add drift faster than it removes scatter
 _EVENT_SECONDS = 0.5  # around the window, never part of a spectrum estimate
 
@@ -37,13 +39,15 @@ class Conditioned:
     """Strain ready for inference.
 
     `spectra` holds the PSD used for each detector, `notes` whatever the user should know about the
-    choices made, and `flat` the part of the segment that no taper touched, in seconds from the time.
+    choices made, `flat` the part of the segment that no taper touched, in seconds from the time, and
+    `gates` the glitches that were taken out.
     """
 
     data: Data
     spectra: dict[str, Spectrum]
     notes: tuple[str, ...]
     flat: tuple[float, float]
+    gates: tuple[Gate, ...] = ()
 
 
 def needed_span(time: float, duration: float, estimating: bool) -> tuple[float, float]:
@@ -59,26 +63,30 @@ def condition(
     *,
     psd: SpectrumLike | Mapping[str, SpectrumLike] = None,
     duration: float = 4.0,
+    before: float | None = None,
     f_min: float | Mapping[str, float] | None = None,
     f_max: float | Mapping[str, float] | None = None,
     window: float = 0.1,
-    roll_off: float = 0.5,
+    roll_off: float = ROLL_OFF,
+    gate: bool = False,
 ) -> Conditioned:
     """Whiten a segment of each detector's strain.
 
     Args:
         strains: A `Strain` or gwpy ``TimeSeries`` for each detector. Rates and starts may differ.
-        time: GPS time of the event, and the network's reference time. The segment is centred on it,
-            unless the strain ends too soon.
+        time: GPS time of the event, and the network's reference time.
         psd: A `Spectrum`, ``"white"`` or a design curve's name, for all detectors or by name. Those
             without one have it estimated from the strain around the segment.
         duration: Of the segment, in seconds.
+        before: How many of those seconds come before `time`, unless the strain ends too soon. By default
+            half. A binary needs most of them.
         f_min: The band is f_min <= f < f_max, in Hz, for all detectors or by name. By default it is
             20 to 1024 Hz, narrowed to what the spectrum and the sample rate allow.
         f_max: See `f_min`.
         window: Half-width of the default prior on arrival time, in seconds.
         roll_off: Seconds of taper at each end of the strain that is whitened. It reaches into the
             segment only where there is no strain beyond.
+        gate: Take out brief, loud glitches that lie over 1 s before the window or 0.5 s after it.
     """
     sites, series = sites_and_strains(strains)
     time = float(time)
@@ -88,15 +96,18 @@ def condition(
     given: dict[str, Any] = per_detector(psd, series, None, "A spectrum")
     lows: dict[str, Any] = per_detector(f_min, series, None, "f_min")
     highs: dict[str, Any] = per_detector(f_max, series, None, "f_max")
-    check_times(duration, time, -duration / 2, window)
+    if before is not None and not 0 < before < duration:
+        raise InputError(f"`before` must lie between 0 and the duration, {duration:g} s, not {before}.")
+    wanted = -duration / 2 if before is None else -before
+    check_times(duration, time, wanted, window)
     for low, high in zip(lows.values(), highs.values(), strict=True):
         check_band(DEFAULT_F_MIN if low is None else low, DEFAULT_F_MAX if high is None else high)
 
-    start = place_segment(series.values(), time, duration, window)
+    start = place_segment(series.values(), time, duration, window, wanted)
     notes = []
-    if abs(shift := start + duration / 2) >= 1e-3:
+    if abs(shift := start - wanted) >= 1e-3:
         notes.append(f"The segment is shifted by {shift:+.3f} s to fit the strain.")
-    spectra, bands, rows = {}, {}, {}
+    spectra, bands, whites = {}, {}, {}
     for name, strain in series.items():
         estimating = given[name] is None
         into_strain = time - strain.start + start
@@ -106,18 +117,19 @@ def condition(
         band = Band(duration, lows[name], highs[name]).sampled_as(strain)
         if estimating:
             band = band.below_anti_alias_filter(segment)
-            spectrum, remarks = _estimate(segment, band, time, window)
+            spectrum, remarks = _estimate(segment, band, time, window, inspiral=wanted < -duration / 2)
         else:
             spectrum, remarks = as_spectrum(given[name], name), []
         band = band.covered_by(spectrum)
-        row = whiten(
+        white = whiten(
             segment, spectrum, band.bins, time=time, duration=duration, window=window, roll_off=roll_off
         )
-        noisy, warnings = check_power(row.values, segment, spectrum)
+        noisy, warnings = check_power(white.row(), segment, spectrum)
         if noisy and not estimating:
             band = band.below_anti_alias_filter(segment)
-        spectra[name], bands[name], rows[name] = spectrum, band, row
+        spectra[name], bands[name], whites[name] = spectrum, band, white
         notes += [f"{name}: {note}" for note in (*segment.notes, *band.notes, *remarks, *warnings)]
+    whites, gates, remarks = gate_glitches(whites, time, window) if gate else (whites, [], [])
 
     network = make_network(
         sites,
@@ -132,10 +144,10 @@ def condition(
     whitened = np.zeros(network.whitening.shape, complex)
     for target, name in zip(whitened, network.names, strict=True):
         bins = bands[name].bins
-        target[bins.start - network.bins.start :][: len(bins)] = rows[name].values[: len(bins)]
-    rises, falls = zip(*(row.flat for row in rows.values()), strict=True)
+        target[bins.start - network.bins.start :][: len(bins)] = whites[name].row()[: len(bins)]
+    rises, falls = zip(*(white.flat for white in whites.values()), strict=True)
     flat = (max(start, *rises), min(start + duration, *falls))
-    return Conditioned(Data(network, whitened), spectra, tuple(notes), flat)
+    return Conditioned(Data(network, whitened), spectra, (*notes, *remarks), flat, tuple(gates))
 
 
 def sites_and_strains(strains: Mapping[Any, Any]) -> tuple[tuple[Detector, ...], dict[str, Strain]]:
@@ -162,13 +174,20 @@ def _check_times(time: float, duration: float) -> None:
         raise InputError(f"The duration must be above 0 and at most {MAX_DURATION:g} s, not {duration}.")
 
 
-def _estimate(segment: Segment, band: Band, time: float, window: float) -> tuple[Spectrum, list[str]]:
+def _estimate(
+    segment: Segment, band: Band, time: float, window: float, *, inspiral: bool
+) -> tuple[Spectrum, list[str]]:
     """Estimate from outside the segment or, failing that, from outside the event itself."""
-    strain, rate = segment.strain, segment.strain.sample_rate
-    runs, notes = segment.sound_outside(segment.samples), []
+    strain, rate, hole = segment.strain, segment.strain.sample_rate, segment.samples
+    centre, half = round((time - strain.start) * rate), round((window + _EVENT_SECONDS) * rate)
+    if inspiral:  # a long segment can take most of a file, and holds only noise once the merger is over
+        hole = range(hole.start, min(hole.stop, centre + 2 * half))
+    runs, notes = segment.sound_outside(hole), []
     if not can_estimate(runs, rate):
-        centre, half = round((time - strain.start) * rate), round((window + _EVENT_SECONDS) * rate)
         runs = segment.sound_outside(range(centre - half, centre + half))
-        notes = ["there is too little strain outside the segment, so its spectrum estimate uses part of it."]
+        notes = [
+            "there is too little strain outside the segment, so its spectrum estimate uses part of it."
+            + " A loud inspiral would raise the estimate: give more strain, or a PSD." * inspiral
+        ]
     spectrum, remarks = estimate_spectrum(strain, runs, band.f_min, band.f_max)
     return spectrum, notes + remarks

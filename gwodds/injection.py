@@ -1,24 +1,34 @@
 """Simulations as time series: whole strain, or signals added to real strain."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gwodds.inference.program import read_model
+from gwodds.inference.tracing import find_sites
+from gwodds.inspiral import longest_inspiral, remedies, too_long
 from gwodds.models.data import to_time_domain
 from gwodds.models.detectors import Detector, find_detectors
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network, SpectrumLike, as_spectrum, make_network, per_detector
 from gwodds.models.noise import Model
+from gwodds.models.priors import with_priors
+from gwodds.models.spectra import Spectrum
+from gwodds.models.times import times_as_offsets
 from gwodds.simulation import Simulation, simulate
 from gwodds.strain import Strain, as_strain, check_label, gps_range
 
 LOWEST_FREQUENCY = 10.0  # below the analysis band, so that its edge is no edge of the noise
 _BATCH_SAMPLES = 2**24
 _LONGEST_INJECTION = 128.0  # seconds
+_DURATIONS = tuple(32.0 * 2**doublings for doublings in range(6))
+_SPARE = 1.0  # seconds before an inspiral, since files start on a whole second
+_OFF_SOURCE = 16.0  # seconds after a binary, for estimating the spectrum
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +45,9 @@ def simulate_strain(
     detectors: str | Iterable[str | Detector] = ("H1", "L1", "V1"),
     *,
     time: float = 1126259462.0,
-    duration: float = 32.0,
+    duration: float | None = None,
     sample_rate: float = 4096.0,
+    f_min: float = LOWEST_FREQUENCY,
     psd: SpectrumLike | Mapping[str, SpectrumLike] = None,
     window: float = 0.1,
     trials: int = 1,
@@ -46,26 +57,34 @@ def simulate_strain(
 ) -> Iterator[Trial]:
     """Time series of `model` at GPS `time`, in simulated noise or in none, one trial at a time.
 
-    They start on a whole second, about `duration` / 2 before `time`, and hold 10 Hz up to the Nyquist
-    frequency, as far as each spectrum goes. `make_network` and `simulate` describe the other arguments.
+    They start on a whole second, and hold `f_min` up to the Nyquist frequency, as far as each spectrum goes.
+    They last 32 s by default, with `time` in the middle, unless a binary needs more before it.
+    `make_network` and `simulate` describe the other arguments.
     """
     sites = find_detectors(detectors)
-    if not (duration > 0 and sample_rate > 0 and float(duration * sample_rate).is_integer()):
-        raise InputError(f"{duration:g} s at {sample_rate:g} Hz is not a positive, whole number of samples.")
+    durations = _DURATIONS if duration is None else (duration,)
+    if not ((first := durations[0]) > 0 and sample_rate > 0 and float(first * sample_rate).is_integer()):
+        raise InputError(f"{first:g} s at {sample_rate:g} Hz is not a positive, whole number of samples.")
     given: dict[str, Any] = per_detector(psd, [site.name for site in sites], None, "A spectrum")
     spectra = {name: as_spectrum(spectrum, name) for name, spectrum in given.items()}
-    start = time - duration / 2
-    start = round(start) if duration >= 8 and math.isfinite(start) else start
-    network = make_network(
-        sites,
-        psd=spectra,
-        duration=duration,
-        f_min={name: max(LOWEST_FREQUENCY, spectrum.band[0]) for name, spectrum in spectra.items()},
-        f_max={name: min(sample_rate / 2, spectrum.band[1]) for name, spectrum in spectra.items()},
-        reference_time=time,
-        start=start - time,
-        window=window,
-    )
+
+    def lay(duration: float, before: float) -> Network:
+        start = time - before
+        return make_network(
+            sites,
+            psd=spectra,
+            duration=duration,
+            f_min={name: max(f_min, spectrum.band[0]) for name, spectrum in spectra.items()},
+            f_max={name: min(sample_rate / 2, spectrum.band[1]) for name, spectrum in spectra.items()},
+            reference_time=time,
+            start=(round(start) if duration >= 8 and math.isfinite(start) else start) - time,
+            window=window,
+        )
+
+    network = lay(first, first / 2)
+    if _has_binary(model, values, network):
+        network = _hold_inspiral(_held(model, values, network), network, lay, durations)
+    start = time + network.start
     for simulation, index, strain in _trials(model, network, trials, seed, values, noise):
         series = to_time_domain(network, strain, sample_rate)
         yield Trial(
@@ -83,12 +102,16 @@ def inject(
     strains: Mapping[Any, Any],
     time: float,
     *,
+    f_min: float = LOWEST_FREQUENCY,
     window: float = 0.1,
     trials: int = 1,
     seed: int = 0,
     values: Mapping[str, Any] | None = None,
 ) -> Iterator[Trial]:
-    """Copies of real `strains` with `model`'s signal added at GPS `time`, one trial at a time."""
+    """Copies of real `strains` with `model`'s signal added at GPS `time`, one trial at a time.
+
+    A binary may start before the strain does, as a real one would.
+    """
     sites = find_detectors(list(strains))
     series = {site.name: as_strain(strain) for site, strain in zip(sites, strains.values(), strict=True)}
     for name, strain in series.items():
@@ -100,22 +123,61 @@ def inject(
             )
     before = min(_LONGEST_INJECTION - 4, *(time - strain.start for strain in series.values()))
     after = min(4 + window, *(strain.end - time for strain in series.values()))
-    network = make_network(
-        sites,
-        psd="white",
-        duration=math.floor(before + after),
-        f_min=LOWEST_FREQUENCY,
-        f_max={name: strain.sample_rate / 2 for name, strain in series.items()},
-        reference_time=time,
-        start=after - math.floor(before + after),
-        window=window,
-    )
+
+    def lay(spectrum: Spectrum, duration: float, before: float) -> Network:
+        return make_network(
+            sites,
+            psd=spectrum,
+            duration=duration,
+            f_min=max(f_min, spectrum.band[0]),
+            f_max={name: min(strain.sample_rate / 2, spectrum.band[1]) for name, strain in series.items()},
+            reference_time=time,
+            start=-before,
+            window=window,
+        )
+
+    network = lay(Spectrum.white(), length := math.floor(before + after), length - after)
+    if _has_binary(model, values, network):
+        # In white noise, nearly all of an inspiral's SNR would lie in its first, slow cycles.
+        judged = partial(lay, Spectrum.design("aLIGO"))
+        network = judged(_DURATIONS[0], _DURATIONS[0] / 2)
+        network = _hold_inspiral(_held(model, values, network), network, judged, _DURATIONS)
     for simulation, index, spectra in _trials(model, network, trials, seed, values, noise=False):
         injected = {
             name: _add(series[name], name, network, row)
             for name, row in zip(network.names, spectra, strict=True)
         }
         yield Trial(injected, simulation.truth(index), None)
+
+
+def _has_binary(model: Model, values: Mapping[str, Any] | None, network: Network) -> bool:
+    return bool(find_sites(_held(model, values, network), network)[1].approximants)
+
+
+def _held(model: Model, values: Mapping[str, Any] | None, network: Network) -> Model:
+    return with_priors(model, times_as_offsets(values or {}, network))
+
+
+def _hold_inspiral(
+    model: Model, network: Network, lay: Callable[[float, float], Network], durations: Sequence[float]
+) -> Network:
+    """`network` if it holds the model's longest inspiral, or else the shortest that `lay` can make."""
+    program = read_model(model, network)
+    lead = longest_inspiral(program, network) or 0.0
+    if lead + _SPARE <= -network.start:
+        return network
+    for duration in durations:
+        after = max(duration / 8, min(_OFF_SOURCE, duration / 2) if len(durations) > 1 else 1.0)
+        if lead + _SPARE <= duration - after:
+            return lay(duration, duration - after)
+    room = duration - after - _SPARE
+    advice = [
+        f"set the duration to {math.ceil((lead + _SPARE + 1) * 8 / 7)} s",
+        *remedies(program, network, room),
+    ]
+    raise InputError(
+        too_long("The model", lead, f"{duration:g} s of strain holds {max(room, 0):.1f} s", advice)
+    )
 
 
 def _trials(
@@ -144,9 +206,10 @@ def _add(strain: Strain, name: str, network: Network, spectrum: NDArray[np.compl
         raise InputError(
             f"{strain.source}: injection needs a whole number of samples a second, not {rate:g}."
         )
-    first = min(max(round((lead + network.start) * rate), 0), len(strain.values) - int(samples))
+    first = round((lead + network.start) * rate)
     kept = min(network.bins.stop, math.ceil(samples / 2))
     grid = replace(network, start=first / rate - lead, bins=range(network.bins.start, kept))
     values = strain.values.copy()
-    values[first : first + int(samples)] += to_time_domain(grid, spectrum[: len(grid.bins)], rate)
+    added = to_time_domain(grid, spectrum[: len(grid.bins)], rate)[max(-first, 0) : len(values) - first]
+    values[max(first, 0) :][: len(added)] += added
     return Strain(values, strain.start, rate, name, strain.source)

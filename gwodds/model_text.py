@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
+from functools import partial
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
@@ -21,6 +22,7 @@ from gwodds import models
 from gwodds.inference.unit_cube import quantile
 from gwodds.models import MODELS, Choice, Constraint, InputError, Model, add
 from gwodds.models.priors import Prior
+from gwodds.models.ripple import find_family
 from gwodds.models.times import is_time, time_as_offset
 
 _USER_MODULE = "gwodds_model_file"
@@ -74,29 +76,58 @@ def require_known(words: Iterable[str], known: Iterable[str], what: str) -> None
             raise InputError(f"unknown {what} {word!r}. {choices(word, known)}")
 
 
-def find_models(option: str, texts: Sequence[str]) -> dict[str, Model]:
-    """Each of NAME, FILE.py:FUNCTION, or a sum such as ``sine_gaussian+glitch``, by its name."""
+def find_models(option: str, texts: Sequence[str], waveform: str | None = None) -> dict[str, Model]:
+    """Each of NAME, NAME:WAVEFORM, FILE.py:FUNCTION or a sum such as ``sine_gaussian+glitch``, by its name.
+
+    `waveform` is for each that takes one, and names none.
+    """
+    takers = []
+
+    def dressed(model: Model) -> Model:
+        if waveform is None or not _takes_waveform(model):
+            return model
+        takers.append(model)
+        return partial(model, waveform=waveform)  # type: ignore[call-arg]
+
     with naming(option):
-        found = [find_model(text) for text in texts]
+        found = [find_model(text, dressed=dressed) for text in texts]
         if len(named := dict(found)) < len(found):
             raise InputError(f"two models have the same name, among {', '.join(texts)}.")
         for name, model in found:
             require_one_argument(model, name, "the network")
+    if waveform is not None and not takers:
+        raise InputError(f"The waveform {waveform} is for a binary. Add {option} aligned_binary, or another.")
     return named
 
 
-def find_model(text: str, folder: Path = Path(), others: Iterable[str] = ()) -> tuple[str, Model]:
+def _takes_waveform(model: Model) -> bool:
+    return inspect.isfunction(model) and "waveform" in inspect.signature(model).parameters
+
+
+def find_model(
+    text: str,
+    folder: Path = Path(),
+    others: Iterable[str] = (),
+    dressed: Callable[[Model], Model] = lambda model: model,
+) -> tuple[str, Model]:
     """One model and its name. Paths are from `folder`; `others` are further names to suggest."""
     if names_function(text) and ("+" not in text or (folder / text.rpartition(":")[0]).exists()):
-        return text.rpartition(":")[2], load_function(text, folder)
+        return text.rpartition(":")[2], dressed(load_function(text, folder))
     if "+" in text:
-        if len(parts := dict(find_model(part, folder) for part in text.split("+"))) <= text.count("+"):
+        parts = dict(find_model(part, folder, dressed=dressed) for part in text.split("+"))
+        if len(parts) <= text.count("+"):
             raise InputError(f"two parts of {text} have the same name.")
         return "+".join(parts), add(**parts)
-    if (name := text.strip().lower().replace("-", "_")) not in MODELS:
+    word, _, waveform = text.partition(":")
+    if (name := word.strip().lower().replace("-", "_")) not in MODELS:
         hint = choices(name, [*others, *MODELS])
         raise InputError(f"unknown model {text!r}. {hint} A model of your own is FILE.py:FUNCTION.")
-    return name, MODELS[name]
+    if not waveform:
+        return name, dressed(MODELS[name])
+    if not _takes_waveform(MODELS[name]):
+        raise InputError(f"{name} takes no waveform by name. Binaries do, such as aligned_binary.")
+    waveform = find_family(waveform.strip()).name
+    return f"{name}:{waveform}", partial(MODELS[name], waveform=waveform)  # type: ignore[call-arg]
 
 
 def names_function(text: str) -> bool:

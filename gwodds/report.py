@@ -11,8 +11,9 @@ from gwodds.inference.result import Result
 from gwodds.models.errors import InputError
 from gwodds.models.spectra import Spectrum
 from gwodds.page import Picture, drawing, embed, render_page
+from gwodds.parameter_choice import calibrated_detectors, in_reading_order, is_calibration
 from gwodds.plots.canvas import WIDTH, new_figure
-from gwodds.plots.corner_plot import MOST_PARAMETERS
+from gwodds.plots.corner_plot import MOST_PARAMETERS, corner_parameters
 from gwodds.plots.formatting import decimals_for, format_probability, with_minus
 from gwodds.plots.odds_plot import odds_rows
 from gwodds.plots.parameters import (
@@ -21,7 +22,6 @@ from gwodds.plots.parameters import (
     columns_of,
     describe_origin,
     display_name,
-    main_parameters,
 )
 from gwodds.plots.sky_plot import sky_positions
 
@@ -139,8 +139,12 @@ def _model_section(name: str, result: Result, truth: Mapping[str, float] | None)
         "name": name,
         "result": result,
         "parameters": [
-            _parameter_row(label, column) for label, column in columns.items() if column.is_measured
+            _parameter_row(label, columns[label])
+            for label in in_reading_order(columns)
+            if columns[label].is_measured
         ],
+        "priors": {site: prior for site, prior in result.priors.items() if not is_calibration(site)},
+        "calibrated": calibrated_detectors(result.priors),
         "absent": list(dict.fromkeys(c.scope or label for label, c in columns.items() if not c.is_measured)),
         "pictures": list(_posterior_pictures(result, columns, truth)),
         "diagnostics": [
@@ -157,7 +161,7 @@ def _model_section(name: str, result: Result, truth: Mapping[str, float] | None)
 def _posterior_pictures(
     result: Result, columns: Mapping[str, Column], truth: Mapping[str, float] | None
 ) -> Iterator[Picture]:
-    names = main_parameters(columns)
+    names = corner_parameters(columns)
     for scope in dict.fromkeys(columns[name].scope for name in names):
         group = [name for name in names if columns[name].scope == scope]
         cut = (

@@ -15,22 +15,23 @@ _SHORTEST_DROPOUT = 8  # equal samples in a row, which noise never gives
 _LARGEST_STRAIN = 1e-10  # uncalibrated low-frequency motion stays below 1e-14
 
 
-def place_segment(strains: Iterable[Strain], time: float, duration: float, window: float) -> float:
-    """The segment's start in seconds from `time`: centred, or shifted as little as the data require."""
+def place_segment(
+    strains: Iterable[Strain], time: float, duration: float, window: float, wanted: float
+) -> float:
+    """The segment's start in seconds from `time`: `wanted`, or shifted as little as the data require."""
     margin = window + min(_MARGIN_SECONDS, duration / 4)
-    centred = -duration / 2
-    earliest, latest = min(margin - duration, centred), max(-margin, centred)
+    earliest, latest = min(margin - duration, wanted), max(-margin, wanted)
     for strain in strains:
         slack = 0.49 / strain.sample_rate  # the segment starts at the nearest sample
         first, last = strain.start - time, strain.end - time - duration
         if max(earliest, first - slack) > min(latest, last + slack):
             raise InputError(
                 f"{strain.source} covers {gps_range(strain.start, strain.end)}, which does not hold a "
-                f"{duration:g} s segment, shared by all detectors, that reaches {min(margin, -centred):g} s "
+                f"{duration:g} s segment, shared by all detectors, that reaches {min(margin, -wanted):g} s "
                 f"to each side of GPS {time:.3f}. Check the time, shorten the duration or give more strain."
             )
         earliest, latest = max(earliest, first - slack), min(latest, last + slack)
-    return min(max(centred, earliest), latest)
+    return min(max(wanted, earliest), latest)
 
 
 @dataclass(frozen=True)

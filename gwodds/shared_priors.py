@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpyro.distributions as dist
 
 from gwodds.inference.program import read_model
+from gwodds.inference.tracing import find_sites
 from gwodds.inference.unit_cube import quantile
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
@@ -35,6 +36,8 @@ def share_priors(
 
 def _open_sites(model: Model, priors: Mapping[str, Prior], network: Network) -> list[str]:
     """The latent sites, and the derived ones that can take their prior among `priors`."""
+    if not any(takes_derived_site(*named) for named in priors.items()):
+        return [site.name for site in find_sites(model, network)[0]]  # half the cost of reading the model
     program = read_model(model, network)
     keys = {site: matching_prior(site, priors) for site in program.provenance.values}
     return [

@@ -1,12 +1,13 @@
 """An analysis in brief: as a sentence for people, and as plain data for programs."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
+from gwodds.conditioning import Conditioned
 from gwodds.inference.odds import VERDICT_PROBABILITY, Odds
 from gwodds.inference.result import Kind, Result
-from gwodds.models.network import Network
+from gwodds.parameter_choice import calibrated_detectors, is_calibration
 from gwodds.results import FORMAT_VERSION, versions
 
 _NOUNS: dict[Kind, str] = {"signal": "a signal", "glitch": "a glitch", "noise": "Gaussian noise"}
@@ -38,15 +39,13 @@ def _ratio(log_odds: float) -> str:
     return f"{float(f'{10**decades:.2g}'):,.0f}" if decades < 6 else f"10^{decades:.0f}"
 
 
-def summarize(
-    odds: Odds, network: Network, notes: Sequence[str], inputs: Mapping[str, Any]
-) -> dict[str, Any]:
+def summarize(odds: Odds, conditioned: Conditioned, inputs: Mapping[str, Any]) -> dict[str, Any]:
     """Every ln B is against Gaussian noise."""
 
     def prior_odds(kind: Kind) -> float:
         return math.fsum(value for name, value in odds.prior_odds.items() if odds.results[name].kind == kind)
 
-    probabilities = odds.probabilities
+    probabilities, network = odds.probabilities, conditioned.data.network
     return {
         "format_version": FORMAT_VERSION,
         "verdict": odds.verdict,
@@ -57,13 +56,15 @@ def summarize(
         "time": network.reference_time,
         "window": network.window,
         "duration": network.duration,
+        "start": network.reference_time + network.start,
+        "gates": [gate._asdict() for gate in conditioned.gates],
         "detectors": list(network.names),
         "models": {
             name: {"prior_odds": odds.prior_odds.get(name, 1.0), "probability": probabilities.get(name)}
             | _describe(result)
             for name, result in odds.results.items()
         },
-        "notes": list(notes),
+        "notes": list(conditioned.notes),
         "inputs": dict(inputs),
         "versions": versions(),
     }
@@ -82,9 +83,14 @@ def _describe(result: Result) -> dict[str, Any]:
         "reason": result.reason,
         "seed": int(result.tree.attrs["seed"]),
         "parts": {name: part._asdict() for name, part in result.parts.items()},
-        "parameters": {name: interval._asdict() for name, interval in result.intervals().items()},
+        "parameters": {
+            name: interval._asdict()
+            for name, interval in result.intervals().items()
+            if not is_calibration(name)
+        },
         "detector_snr": result.detector_snr,
-        "priors": result.priors,
+        "calibrated": calibrated_detectors(result.priors),
+        "priors": {name: prior for name, prior in result.priors.items() if not is_calibration(name)},
         "diagnostics": result.diagnostics,
         "notes": result.notes,
     }

@@ -22,10 +22,29 @@ _ODD_POWER_RATIO = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Whitened:
-    """One detector's row of `Data.whitened`, and its untapered part in seconds from the reference time."""
+    """One detector's segment and its padding as a white series. Times are seconds from the reference time."""
 
-    values: NDArray[np.complex128]
-    flat: tuple[float, float]
+    series: NDArray[np.float64]  # followed by zeros, up to a whole number of segments
+    gain: NDArray[np.float64]  # of the whitening filter, at the frequencies of the series' real FFT
+    rate: float
+    ends: tuple[float, float]  # of the strain in the series
+    flat: tuple[float, float]  # the untapered part
+    segment: slice
+    bins: range
+    duration: float
+
+    @property
+    def start(self) -> float:
+        """The time of the segment's first sample."""
+        return self.ends[0] + self.segment.start / self.rate
+
+    def row(self) -> NDArray[np.complex128]:
+        """The segment at frequencies ``bins / duration``: this detector's row of `Data.whitened`."""
+        frequencies = np.arange(self.bins.start, self.bins.stop) / self.duration
+        # The phase carries the true time of the first sample, so sample grids need not line up.
+        shift = np.exp(-2j * np.pi * frequencies * self.start)
+        sums = _fourier_bins(self.series[self.segment], self.bins, self.duration * self.rate)
+        return sums * shift / self.rate
 
 
 def whiten(
@@ -38,7 +57,7 @@ def whiten(
     window: float,
     roll_off: float,
 ) -> Whitened:
-    """The segment at frequencies ``bins / duration``, with phases counted from GPS `time`."""
+    """The strain in and around the segment, in the band of `bins`, with times counted from GPS `time`."""
     strain, samples, rate = segment.strain, segment.samples, segment.strain.sample_rate
     padding = round(PADDING_SECONDS * rate)
     first, stop = (
@@ -51,18 +70,21 @@ def whiten(
     stretch = strain.values[first:stop]
 
     length = len(samples) * math.ceil(len(stretch) / len(samples))
-    transform = np.fft.rfft((stretch - stretch.mean()) * taper, length)
     fine = np.fft.rfftfreq(length, 1 / rate)
-    frequencies = np.arange(bins.start, bins.stop) / duration
-    band = np.abs(fine - np.clip(fine, frequencies[0], frequencies[-1])) <= 0.5 / duration
-    transform[~band] = 0
-    transform[band] *= np.sqrt(4 / (duration * spectrum(np.clip(fine[band], *frequencies[[0, -1]]))))
-    white = np.fft.irfft(transform, length)[samples.start - first : samples.stop - first]
-
-    # The phase carries the true time of the first sample, so sample grids need not line up.
-    shift = np.exp(-2j * np.pi * frequencies * times[samples.start - first])
-    flat = (float(times[0] + rise), float(times[-1] - fall))
-    return Whitened(_fourier_bins(white, bins, duration * rate) * shift / rate, flat)
+    nearest = np.clip(fine, bins.start / duration, (bins.stop - 1) / duration)
+    band = np.abs(fine - nearest) <= 0.5 / duration
+    gain = np.zeros(len(fine))
+    gain[band] = np.sqrt(4 / (duration * spectrum(nearest[band])))
+    return Whitened(
+        series=np.fft.irfft(np.fft.rfft((stretch - stretch.mean()) * taper, length) * gain, length),
+        gain=gain,
+        rate=rate,
+        ends=(float(times[0]), float(times[-1])),
+        flat=(float(times[0] + rise), float(times[-1] - fall)),
+        segment=slice(samples.start - first, samples.stop - first),
+        bins=bins,
+        duration=duration,
+    )
 
 
 def _ramp(seconds: NDArray[np.float64], roll_off: float) -> NDArray[np.float64]:

@@ -16,12 +16,16 @@ def analyze(
     time: str,
     out: Path,
     model: list[str] | None = None,
+    waveform: str | None = None,
     psd: list[str] | None = None,
     asd: list[str] | None = None,
+    calibration: list[str] | None = None,
+    calibration_correction: Literal["data", "template"] = "data",
     prior: list[str] | None = None,
     window: float = 0.1,
     prior_odds: float | None = None,
     duration: float | None = None,
+    gate: bool = True,
     f_min: list[str] | None = None,
     f_max: list[str] | None = None,
     channel: list[str] | None = None,
@@ -42,12 +46,16 @@ def analyze(
         time: GPS seconds, or a UTC date.
         out: The folder for summary.json, the posteriors and report.html.
         model: A name, FILE.py:FUNCTION, or a sum A+B; repeat to compare. By default sine_gaussian and glitch.
+        waveform: For the binaries, such as IMRPhenomXHM. For just one, write --model NAME:WAVEFORM.
         psd: H1=FILE, or a design curve's name. By default it is estimated from the strain.
         asd: H1=FILE, for an amplitude spectral density.
+        calibration: H1=FILE, an envelope of seven columns. By default the calibration is exact.
+        calibration_correction: What the envelope's factor multiplies.
         prior: Such as 'frequency=Uniform(40, 500)' or 'Q=9', for every model with that parameter.
         window: Half-width of the arrival-time prior, in seconds.
         prior_odds: Of a signal against Gaussian noise. By default 1e-5.
         duration: Of the segment, in seconds. By default, what the priors need.
+        gate: Take glitches out of a binary's segment, away from the merger.
         f_min: Hz, or V1=Hz. By default 20.
         f_max: Hz, or V1=Hz. By default 1024.
         channel: H1=NAME, for a file with several channels.
@@ -63,16 +71,16 @@ def analyze(
     """
     with progress() as show:
         import gwodds
-        from gwodds.analysis import DURATIONS
         from gwodds.cli.inputs import Inputs, by_detector, parsed
         from gwodds.conditioning import needed_span
         from gwodds.inference.odds import SIGNAL_PRIOR_ODDS
         from gwodds.io import parse_time
         from gwodds.model_text import find_models, parse_priors
+        from gwodds.segment_choice import DURATIONS
 
         run = gwodds.analyze
         gps = parsed("--time", time, parse_time)
-        models = find_models("--model", model or ["sine_gaussian", "glitch"])
+        models = find_models("--model", model or ["sine_gaussian", "glitch"], waveform)
         priors = parse_priors("--prior", prior or [], gps)
         show("reading")
         inputs = Inputs(site or [])
@@ -82,16 +90,19 @@ def analyze(
         )
         names = [detector.name for detector in strains]
         spectra = inputs.spectra(names, psd=psd or [], asd=asd or [])
+        envelopes = inputs.envelopes(names, calibration or [], calibration_correction)
         analysis = run(
             strains,
             gps,
             models=models,
             priors=priors,
             psd=spectra,
+            calibration=envelopes,
             duration=duration,
             f_min=by_detector("--f-min", f_min or [], names, float),
             f_max=by_detector("--f-max", f_max or [], names, float),
             window=window,
+            gate=gate,
             prior_odds=SIGNAL_PRIOR_ODDS if prior_odds is None else prior_odds,
             method=method,
             ess=ess,

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from gwodds.studies.result import StudyResult
 
 _SECONDS_BETWEEN_LINES = 5.0
-_MOST_PARAMETERS = 16
+_MOST_PARAMETERS = 20
 
 
 @contextmanager
@@ -42,6 +42,7 @@ def progress() -> Iterator[Callable[[str], None]]:
 
 
 def show_analysis(analysis: "Analysis", out: Path) -> None:
+    from gwodds.parameter_choice import in_reading_order
     from gwodds.summary import headline
 
     odds = analysis.odds
@@ -71,7 +72,7 @@ def show_analysis(analysis: "Analysis", out: Path) -> None:
     ):
         shown = [
             name
-            for name in intervals
+            for name in in_reading_order(intervals, brief=True)
             if odds.results[best].matters(name).mean() > 0.5 and not name.endswith(".present")
         ]
         lines += ["", f"{best}: median [5%, 95%]"]
@@ -79,6 +80,8 @@ def show_analysis(analysis: "Analysis", out: Path) -> None:
             f"  {name:<{max(map(len, shown))}}  {_interval(intervals[name])}"
             for name in shown[:_MOST_PARAMETERS]
         ]
+        snrs = odds.results[best].detector_snr
+        lines.append(f"Optimal SNR: {', '.join(f'{name} {snr:.1f}' for name, snr in snrs.items())}")
 
     notes = analysis.notes
     for name, result in odds.results.items():

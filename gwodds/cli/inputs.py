@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gwodds.detector_text import find_spectrum, site_in_degrees
-from gwodds.io import parse_time, read_strain
+from gwodds.io import parse_time, read_calibration, read_strain
+from gwodds.models.calibration import Envelope
 from gwodds.models.detectors import Detector, find_detectors
 from gwodds.models.errors import InputError
 from gwodds.models.spectra import Spectrum
@@ -97,6 +98,17 @@ class Inputs:
                 if path:
                     self._record(f"{name} {kind.upper()}", str(path))
         return spectra
+
+    def envelopes(
+        self, names: Sequence[str], texts: Sequence[str], correction: Literal["data", "template"]
+    ) -> dict[str, Envelope]:
+        envelopes = {}
+        for name, path in by_detector(
+            "--calibration", texts, names, lambda text: Path(text).expanduser()
+        ).items():
+            envelopes[name] = read_calibration(path, correction=correction)
+            self._record(f"{name} calibration", str(path))
+        return envelopes
 
     def _record(self, role: str, path: str) -> None:
         self.files.append({"role": role, "path": path, "sha256": checksum(path)})

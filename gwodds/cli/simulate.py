@@ -18,6 +18,7 @@ def simulate(
     *,
     out: Path,
     model: str = "sine_gaussian",
+    waveform: str | None = None,
     detectors: Annotated[list[str] | None, Parameter(alias="--detector")] = None,
     time: str | None = None,
     prior: Annotated[list[str] | None, Parameter(alias="--value")] = None,
@@ -30,6 +31,7 @@ def simulate(
     start: list[str] | None = None,
     duration: float | None = None,
     sample_rate: float | None = None,
+    f_min: float | None = None,
     window: float = 0.1,
     site: list[str] | None = None,
     format: Literal["hdf5", "gwf", "txt", "txt.gz"] = "hdf5",
@@ -41,6 +43,7 @@ def simulate(
     Args:
         out: The folder for the strain and for summary.json, which lists each trial's parameters.
         model: A name, FILE.py:FUNCTION, or a sum A+B.
+        waveform: For a binary, such as IMRPhenomXHM.
         detectors: Such as H1,L1. By default H1,L1,V1.
         time: GPS seconds, or a UTC date. By default 1126259462.
         prior: A value such as 'hrss=1e-22', or another prior such as 'frequency=Uniform(40, 100)'.
@@ -51,8 +54,9 @@ def simulate(
         strain: H1=FILE: real strain to add the signal to, in place of simulated noise.
         channel: H1=NAME, for a strain file with several channels.
         start: H1=GPS, for a text file that does not give its start.
-        duration: Of the files, in seconds. By default 32, or up to 256 of real strain.
+        duration: Of the files, in seconds. By default 32, or what a binary needs. Of real strain, 256.
         sample_rate: In Hz. By default 4096, or the real strain's.
+        f_min: The lowest frequency that is simulated, in Hz. By default 10.
         window: Half-width of the arrival-time prior, in seconds.
         site: A detector of your own: NAME=LATITUDE,LONGITUDE,X_AZIMUTH,Y_AZIMUTH, in degrees.
         format: Of the strain files.
@@ -75,10 +79,11 @@ def simulate(
                 "--strain needs --time, and leaves no use for --detectors, --noise or a spectrum."
             )
         gps = parsed("--time", time or "1126259462", parse_time)
-        ((name, hypothesis),) = find_models("--model", [model]).items()
+        ((name, hypothesis),) = find_models("--model", [model], waveform).items()
         inputs, spectra = Inputs(site or []), {}
         settings: dict[str, Any] = {"window": window, "trials": trials, "seed": seed}
         settings["values"] = parse_priors("--prior", prior or [], gps)
+        settings |= {} if f_min is None else {"f_min": f_min}
         if strain:
             half = (256.0 if duration is None else duration) / 2
             rate = [] if sample_rate is None else [str(sample_rate)]
@@ -113,7 +118,7 @@ def simulate(
                 *(path for each in files for path in each.values()),
             ]
             require_free(out / path for path in paths)
-        records = []
+        records: list[dict[str, Any]] = []
         for number, (trial, its_files) in enumerate(zip(made, files, strict=True)):
             show(f"trial {number + 1} of {trials}")
             for detector, path in its_files.items():
@@ -140,6 +145,9 @@ def simulate(
     first = " ".join(f"--strain {detector}={out / path}" for detector, path in files[0].items())
     if noise == "none":
         first += "".join(f" --psd {detector}={out / path}" for detector, path in spectrum_files.items())
+    if "chirp_mass" in records[0]["parameters"]:
+        first += f" --model {model}" + (f" --waveform {waveform}" if waveform else "")
+    first += f" --f-min {f_min:g}" if f_min and f_min > 20 and not strain else ""
     print(
         f"Wrote {trials} trial{'s' * (trials > 1)} of {name}, with parameters in {out / SUMMARY}. To analyse:"
     )

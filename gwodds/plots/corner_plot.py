@@ -16,6 +16,7 @@ from gwodds.inference.result import FEWEST_DRAWS, Result
 from gwodds.inference.weights import Floats
 from gwodds.models.errors import InputError
 from gwodds.models.times import is_time
+from gwodds.parameter_choice import BINARY_HEADLINE, binary_prefixes, in_reading_order
 from gwodds.plots.canvas import LEVELS, as_text, flag_unconverged, new_figure, series_styles
 from gwodds.plots.formatting import decimals_for, format_probability
 from gwodds.plots.parameters import (
@@ -63,8 +64,9 @@ def corner(
 
     Args:
         results: One, or several to overlay. A mapping names them in the legend.
-        parameters: By default, the first twelve sampled parameters that vary. An array's name stands for
-            all of its elements. A part's parameters are shown given that the part is present.
+        parameters: By default, the first twelve sampled parameters that vary; for a binary, its masses,
+            effective spins, distance and inclination. An array's name stands for all of its elements.
+            A part's parameters are shown given that the part is present.
         truth: Values to mark, as `Simulation.truth` gives them.
         figure: An empty figure to draw on.
     """
@@ -114,9 +116,21 @@ def _by_name(results: Result | Sequence[Result] | Mapping[str, Result]) -> dict[
     return named
 
 
+def corner_parameters(columns: Mapping[str, Column]) -> list[str]:
+    """The main parameters, with a binary's headline in place of its many angles and spins."""
+    names, binaries = main_parameters(columns), binary_prefixes(columns)
+    binaries = [prefix for prefix in binaries if any(name.startswith(prefix) for name in names)]
+    derived = [prefix + name for prefix in binaries for name in BINARY_HEADLINE]
+    placing = {prefix + name for prefix in binaries for name in ("ra", "dec", "geocent_time")}
+    ordered = in_reading_order(dict.fromkeys([*names, *derived]), brief=True)
+    return [
+        name for name in ordered if name in columns and columns[name].varies and name not in placing
+    ] or names
+
+
 def _choose(wanted: Sequence[str] | None, tables: Mapping[str, Mapping[str, Column]]) -> list[str]:
     if wanted is None:
-        names = [name for table in tables.values() for name in main_parameters(table)]
+        names = [name for table in tables.values() for name in corner_parameters(table)]
     else:
         known = {name: c.site for table in tables.values() for name, c in table.items() if c.present.size}
         names = []

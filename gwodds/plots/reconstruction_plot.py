@@ -9,6 +9,7 @@ from gwodds.plots.canvas import BLUE, GREY, SKY_BLUE, WIDTH, as_text, flag_uncon
 from gwodds.plots.time_series import TimeSeries
 
 _SHORTEST_VIEW = 0.12  # seconds: enough to show the noise beside the signal
+_LONGEST_CHIRP = 0.4  # seconds: in more, the last cycles would run together
 _UPSAMPLING = 4  # a few samples a cycle would look jagged
 _ROLL_OFF = 1.4  # the filter falls to zero over this ratio of frequencies, outside its pass band
 
@@ -31,7 +32,7 @@ def reconstruction(result: Result, *, band_pass: bool = True, figure: Figure | N
         gain = _pass_band(series.frequencies, low, high)
         data_label = f"Data, band-passed to {low:g}\N{EN DASH}{high:g} Hz"
 
-    start, end = series.view(_SHORTEST_VIEW)
+    start, end = series.view(_SHORTEST_VIEW, _LONGEST_CHIRP)
     times = series.times[0] + np.arange(_UPSAMPLING * len(series.times)) * series.step / _UPSAMPLING
     shown = (times >= start) & (times <= end)
     strain = _upsample(series.strain, gain)[:, shown]

@@ -14,7 +14,7 @@ _QS = (4.0, 6.0, 9.0, 14.0, 20.0, 30.0)
 _Q_FOR_NOISE = 9.0
 _ROWS = 96
 _MOST_COLUMNS = 400
-_SHORTEST_VIEW = 0.25  # seconds
+_SHORTEST_VIEW, _LONGEST_CHIRP = 0.25, 0.9  # seconds
 _NOISE_CEILING = 25.0  # of the colour scale, so that noise stays dark
 
 
@@ -31,7 +31,7 @@ def time_frequency(result: Result, *, q: float | None = None, figure: Figure | N
     series = TimeSeries.of(result)
     q = q or _best_q(series)
     frequencies = np.geomspace(*series.band, _ROWS)
-    start, end = series.view(_SHORTEST_VIEW)
+    start, end = series.view(_SHORTEST_VIEW, _LONGEST_CHIRP)
     shown = np.flatnonzero((series.times >= start) & (series.times <= end))
     shown = shown[:: -(-len(shown) // _MOST_COLUMNS)]
     strains = {f"Data (Q = {q:g})": series.strain}

@@ -6,6 +6,7 @@ import numpy as np
 
 from gwodds.inference.result import Result
 from gwodds.inference.weights import Floats
+from gwodds.parameter_choice import binary_prefixes
 from gwodds.plots.parameters import describe_origin
 
 _FAINTEST_SNR = 3.0  # of the median reconstruction, for it to count as a signal
@@ -24,6 +25,7 @@ class TimeSeries:
     band: tuple[float, float]  # Hz
     window: float
     time_label: str
+    chirps: bool = False
 
     @classmethod
     def of(cls, result: Result) -> "TimeSeries":
@@ -39,6 +41,7 @@ class TimeSeries:
             band=(float(attrs["f_min"]), float(attrs["f_max"])),
             window=float(attrs["window"]),
             time_label=f"Time from {describe_origin(result)} [s]",
+            chirps=bool(binary_prefixes(map(str, result.posterior))),
         )
 
     @property
@@ -58,8 +61,11 @@ class TimeSeries:
     def has_signal(self) -> bool:
         return self.snr >= _FAINTEST_SNR
 
-    def view(self, shortest: float) -> tuple[float, float]:
-        """The times worth showing: the signal and as long again, or else the arrival-time window."""
+    def view(self, shortest: float, longest_chirp: float) -> tuple[float, float]:
+        """The times worth showing: the signal and as long again, or else the arrival-time window.
+
+        A chirp fades into the past, so it is shown up to its merger, for at most `longest_chirp` seconds.
+        """
         first, last = -self.window, self.window
         if self.has_signal:
             # Each detector by itself, so that a loud glitch in one does not crowd out a quiet one in another.
@@ -71,6 +77,9 @@ class TimeSeries:
             start, end = spans[:, 0].min(), spans[:, 1].max()
             pad = max(0.6 * np.ptp(spans, axis=1).max(), 0.01)
             first, last = start - pad, end + pad
+            if self.chirps:
+                length = min(1.2 * (end - start), longest_chirp)
+                first, last = end - length, end + max(0.15 * length, 0.04)
         extra = max(shortest - (last - first), 0) / 2
         return max(first - extra, self.times[0]), min(last + extra, self.times[-1])
 
