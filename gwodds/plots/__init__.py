@@ -2,7 +2,7 @@
 
 from gwodds.plots.corner_plot import corner
 from gwodds.plots.diagnostics_plot import diagnostics
-from gwodds.plots.implicit_plot import plot_implicit_prior
+from gwodds.plots.implicit_plot import implicit_prior
 from gwodds.plots.odds_plot import odds
 from gwodds.plots.reach_plots import efficiency, rate, volumes
 from gwodds.plots.reconstruction_plot import reconstruction
@@ -17,8 +17,8 @@ __all__ = [
     "differences",
     "efficiency",
     "false_alarms",
+    "implicit_prior",
     "odds",
-    "plot_implicit_prior",
     "rate",
     "reconstruction",
     "roc",

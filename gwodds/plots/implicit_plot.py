@@ -21,7 +21,7 @@ _DRAWS = 20_000
 _SITES = ("ra", "dec", "amplitudes", "hrss")
 
 
-def plot_implicit_prior(
+def implicit_prior(
     populations: Mapping[str, Model], network: Network, *, figure: Figure | None = None
 ) -> Figure:
     """A row for each population: maps of its sources' density and amplitude, and a histogram of hrss.

@@ -52,6 +52,7 @@ class Statistics:
                 self.older = OlderStatistics(
                     study.signal, network, study.older, box=study.box, noise=study.noise
                 )
+            self.notes += self.older.notes
 
         main = "bayes_factor" if isinstance(study.network, RealNoise) else "optimal"
         self._bayes_factors: dict[str, BayesFactor] = {}

@@ -11,7 +11,7 @@ import numpy as np
 from gwodds.inference.detection.excess_power import excess_power
 from gwodds.inference.detection.older_box import best_tiling, given_tiling
 from gwodds.inference.detection.older_grid import make_grid
-from gwodds.inference.detection.older_population import draw_examples, draw_sources
+from gwodds.inference.detection.older_population import CHUNK, POOL, draw_examples, draw_sources
 from gwodds.inference.detection.older_scan import Constants, scan
 from gwodds.inference.detection.older_tuning import tune
 from gwodds.inference.program import read_model
@@ -36,6 +36,7 @@ _STATISTICS = {
     ),
 }
 OLDER = tuple(_STATISTICS)
+_MOST_MISSED = 0.03  # of the directions, beyond the reach of the sky grid
 
 
 def supported(network: Network, names: Iterable[str] | None = None) -> tuple[str, ...]:
@@ -78,10 +79,19 @@ class OlderStatistics:
         self.descriptions = {name: _STATISTICS[name][1] for name in self.names}
         self._shape = network.whitening.shape
         program = read_model(signal, network)
-        sources, examples = draw_sources(program, network), draw_examples(program, network)
+        sources, examples = draw_sources(program, network, POOL), draw_examples(program, network)
         tiling = best_tiling(examples, sources, network) if box is None else given_tiling(box, sources)
         self.excess = excess_power(tiling, sources, network)
-        grid = make_grid(tiling, sources, network)
+        others = draw_sources(program, network, CHUNK, even=False)
+        grid, missed = make_grid(tiling, sources, others, network)
+        if missed > _MOST_MISSED:  # high frequencies resolve the gaps between the draws
+            grid, missed = make_grid(tiling, draw_sources(program, network, 4 * POOL), others, network)
+        self.notes = []
+        if missed > _MOST_MISSED and any(_STATISTICS[name][0] > 1 for name in self.names):
+            self.notes.append(
+                f"At these frequencies the older statistics' sky grid is too coarse: {missed:.0%} of the "
+                "directions may lose over a tenth of their energy, so those statistics could do better."
+            )
         self._grid = jax.device_put(grid)
         self._constants = Constants(*np.ones((3, 1)))
         self.settings: dict[str, Any] = {

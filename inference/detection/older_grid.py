@@ -45,7 +45,8 @@ class Grid:
     spans: Any  # [2, direction]: the first and last time that the window allows
 
 
-def make_grid(tiling: Tiling, sources: Sources, network: Network) -> Grid:
+def make_grid(tiling: Tiling, sources: Sources, others: Sources, network: Network) -> tuple[Grid, float]:
+    """A grid of some of `sources`, and the share of `others` that are farther from it than it allows."""
     pixels = [whitened_pixels(box, network) for box in tiling.boxes]
     filters, gains = np.array([each.filters for each in pixels]), np.array([each.gains for each in pixels])
     duration, window = tiling.band.duration, tiling.last - tiling.first
@@ -57,8 +58,10 @@ def make_grid(tiling: Tiling, sources: Sources, network: Network) -> Grid:
     centres = np.array([box.centres for box in tiling.boxes])
     frequency = math.sqrt(np.average(centres**2, weights=np.sum(gains**2, axis=1)) + 0.1 / duration**2)
     shares = power.sum(axis=1) / power.sum()
-    anchor = np.zeros(len(sources.delays)) if few else sources.delays[:, shares.argmax()]
-    chosen = _cover(sources, shares, frequency, anchor, duration)
+    anchor, their_anchor = (each.delays[:, shares.argmax()] * (not few) for each in (sources, others))
+    points = _points(sources, shares, frequency, anchor, duration)
+    chosen = _cover(points)
+    gaps = KDTree(points[chosen]).query(_points(others, shares, frequency, their_anchor, duration))[0]
     lags, anchor = sources.delays[chosen] - anchor[chosen, None], anchor[chosen]
 
     first, last = tiling.first + anchor.min(), tiling.last + anchor.max()
@@ -76,7 +79,7 @@ def make_grid(tiling: Tiling, sources: Sources, network: Network) -> Grid:
     def phases(rows: Floats, columns: Floats) -> Any:
         return np.exp(2j * np.pi * np.outer(rows, columns)).astype(np.complex64)
 
-    return Grid(
+    grid = Grid(
         reaches=reaches,
         starts=starts,
         filters=filters.astype(np.float32),
@@ -91,6 +94,7 @@ def make_grid(tiling: Tiling, sources: Sources, network: Network) -> Grid:
         patterns=_dominant(sources.patterns[chosen], shares).transpose(1, 2, 0).astype(np.float32, order="C"),
         spans=spans,
     )
+    return grid, float(np.mean(gaps**2 > _WORST_MISMATCH))
 
 
 def _reaches(lags: Floats, step: float) -> tuple[int, ...]:
@@ -103,21 +107,19 @@ def _shared_lags(lags: Floats, step: float) -> tuple[Floats, Any]:
     return np.bincount(indices.ravel(), lags.ravel()) / np.bincount(indices.ravel()), indices
 
 
-def _cover(sources: Sources, shares: Floats, frequency: float, anchor: Floats, duration: float) -> list[int]:
-    """Some of the sources, such that each of the rest is close to one of them."""
+def _points(sources: Sources, shares: Floats, frequency: float, anchor: Floats, duration: float) -> Floats:
+    """Coordinates in which a squared distance is about the share of energy that is lost."""
     common = sources.delays @ shares
     cos_dec = np.cos(sources.dec)
-    # In these coordinates, a squared distance is about the share of energy that is lost.
-    points = np.column_stack(
-        [
-            2 * np.pi * frequency * np.sqrt(shares) * (sources.delays - common[:, None]),
-            2 * (common - anchor) / duration,
-            2
-            * np.column_stack(
-                [cos_dec * np.cos(sources.ra), cos_dec * np.sin(sources.ra), np.sin(sources.dec)]
-            ),
-        ]
+    direction = np.column_stack(
+        [cos_dec * np.cos(sources.ra), cos_dec * np.sin(sources.ra), np.sin(sources.dec)]
     )
+    phases = 2 * np.pi * frequency * np.sqrt(shares) * (sources.delays - common[:, None])
+    return np.column_stack([phases, 2 * (common - anchor) / duration, 2 * direction])
+
+
+def _cover(points: Floats) -> list[int]:
+    """Some of the points, such that each of the rest is close to one of them."""
     distinct = np.sort(np.unique(points.round(3), axis=0, return_index=True)[1])
     tree, covered, chosen = KDTree(points[distinct]), np.zeros(len(distinct), bool), []
     for row, source in enumerate(distinct.tolist()):

@@ -16,14 +16,14 @@ from gwodds.models.errors import InputError
 from gwodds.models.network import Network
 from gwodds.models.priors import SCOPE_DIVIDER
 
-_POOL, _CHUNK = 2**16, 2**12
+POOL, CHUNK = 2**16, 2**12
 _DRAWS = 512
 NEAR_THRESHOLD = 7.0  # network SNR
 _SAME_DELAY = 2e-4  # seconds
 
 
 class Sources(NamedTuple):
-    """Evenly spread draws of the prior of direction and time."""
+    """Draws of the prior of direction and time."""
 
     ra: Floats
     dec: Floats
@@ -39,22 +39,27 @@ class Examples(NamedTuple):
     arrivals: Floats  # [signal, detector]; zero if the model does not say
 
 
-def draw_sources(program: Program, network: Network) -> Sources:
+def draw_sources(program: Program, network: Network, count: int, *, even: bool = True) -> Sources:
+    """`count` is a multiple of `CHUNK`. Only uneven draws can test a grid: two lattices lie in step."""
     rng = np.random.default_rng(0)
+
+    def cube(dimension: int) -> Floats:
+        return lattice(rng, count, dimension) if even else rng.random((count, dimension))
+
     waves = tuple(
         index
         for index, term in enumerate(program.terms)
         if not term.instrumental and len(term.detectors) == len(network.names)
     )
     if not waves:
-        ra, dec = _whole_sky(rng)
-        return _sources(network, ra, dec, rng.uniform(-network.window, network.window, _POOL))
+        ra, dec = _whole_sky(cube(2))
+        return _sources(network, ra, dec, rng.uniform(-network.window, network.window, count))
 
     needed = jax.tree.leaves(_place(waves, program.provenance))
     columns = list(program.columns(set().union(*needed)))
     chunks = []
-    for spread in np.split(lattice(rng, _POOL, len(columns)), _POOL // _CHUNK):
-        units = np.full((_CHUNK, program.dimension), 0.5)
+    for spread in np.split(cube(len(columns)), count // CHUNK):
+        units = np.full((CHUNK, program.dimension), 0.5)
         units[:, columns] = spread
         chunks.append(_places(program, waves, network, units))
     parts = []
@@ -100,15 +105,15 @@ def _places(program: Program, waves: tuple[int, ...], network: Network, units: A
     return jax.vmap(lambda unit: program.select(partial(_place, waves), unit, network))(units)
 
 
-def _whole_sky(rng: np.random.Generator) -> tuple[Floats, Floats]:
-    east, north = lattice(rng, _POOL, 2).T
+def _whole_sky(square: Floats) -> tuple[Floats, Floats]:
+    east, north = square.T
     return 2 * np.pi * east, np.arcsin(2 * north - 1)
 
 
 def _with_like_delays(network: Network, arrivals: Floats, rng: np.random.Generator) -> tuple[Floats, ...]:
     """For a model with no sites named ra and dec: every direction that gives the delays that it draws."""
-    ra, dec = _whole_sky(rng)
-    delays = _sources(network, ra, dec, np.zeros(_POOL)).delays
+    ra, dec = _whole_sky(lattice(rng, POOL, 2))
+    delays = _sources(network, ra, dec, np.zeros(POOL)).delays
     drawn = np.unique(np.round(arrivals - arrivals[:, :1], 5), axis=0)
     distances = KDTree(drawn).query(delays - delays[:, :1])[0]
     like = distances <= _SAME_DELAY + distances.min()
@@ -116,7 +121,7 @@ def _with_like_delays(network: Network, arrivals: Floats, rng: np.random.Generat
 
 
 def _sources(network: Network, ra: Floats, dec: Floats, times: Floats) -> Sources:
-    return Sources(ra, dec, times, *in_batches(partial(_responses, network), _CHUNK, ra, dec))
+    return Sources(ra, dec, times, *in_batches(partial(_responses, network), CHUNK, ra, dec))
 
 
 @jax.jit

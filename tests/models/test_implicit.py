@@ -95,7 +95,7 @@ def test_directions_are_drawn_from_their_density():
 
 def test_the_plot_shows_a_soft_constraint_source_louder_where_the_network_is_deaf():
     with off_screen():
-        figure = plots.plot_implicit_prior({"soft": implicit_population("soft_constraint", BOX)}, NETWORK)
+        figure = plots.implicit_prior({"soft": implicit_population("soft_constraint", BOX)}, NETWORK)
     density, amplitude = (axes.collections[0].get_array() for axes in figure.axes[:2])
     patterns = np.array(jax.vmap(NETWORK.antenna_patterns, (0, None, None))(RA_CENTRES, DEC_CENTRES[40], 0.0))
     sensitivity = np.sum(patterns**2 / list(LEVELS.values()), axis=(0, 2))

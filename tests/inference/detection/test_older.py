@@ -105,6 +105,16 @@ def test_the_sky_grid_loses_little_to_the_true_direction(known_time):
     assert np.all(found["null_energy"] > 0.9 * found["peak_energy"])  # loud signals pass the veto
 
 
+def test_a_coarse_sky_grid_is_refined_or_reported(known_time, monkeypatch):
+    monkeypatch.setattr("gwodds.inference.detection.older.POOL", 2**12)  # as at four times the frequency
+    refined = OlderStatistics(KNOWN_TIME, NETWORK, ["hard_constraint"], box=BOX)
+    assert refined.settings["directions"] > 0.85 * known_time.settings["directions"]
+    assert refined.notes == known_time.notes == []
+    wide = models.make_network(duration=0.25, f_max=640, window=0.03)
+    coarse = OlderStatistics(KNOWN_TIME, wide, ["hard_constraint"], box=Box(512, 576, 1 / 32))
+    assert "too coarse" in coarse.notes[0]
+
+
 def test_a_trial_does_not_depend_on_its_batch(known_time):
     whitened = noise(13)
     together, alone = known_time(whitened), known_time(whitened[10:11].copy())
