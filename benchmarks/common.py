@@ -5,16 +5,56 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 import gwodds
-from gwodds.models import Data, Spectrum, make_network
+from gwodds.model_text import parse_prior
+from gwodds.models import MODELS, Data, Spectrum, make_network, with_priors
 
-REFERENCE_LOG_BAYES_FACTOR, REFERENCE_ERROR = 89.52, 0.01
-REFERENCE_ESS = 4500
 ALLOWED_DIVERGENCE = 0.005  # nat, above the noise floor
 _BINS = 30
+
+
+class Problem(NamedTuple):
+    """A signal in 4 s of H1, L1 and V1, simulated with LAL and bilby, and its reference answer."""
+
+    name: str
+    model_name: str
+    priors: dict[str, str]
+    evidence: str
+    reference_ess: int
+
+    @property
+    def model(self):
+        priors = {site: parse_prior(text) for site, text in self.priors.items()}
+        return with_priors(MODELS[self.model_name], priors)
+
+    @property
+    def arrays(self):
+        return np.load(shared() / f"problems/{self.name}.npz")
+
+    @property
+    def data(self) -> Data:
+        arrays = self.arrays
+        names = [str(name) for name in arrays["detectors"]]
+        psd = {name: Spectrum(arrays["frequencies"], arrays[f"psd_{name}"]) for name in names}
+        network = make_network(names, psd=psd, reference_time=float(arrays["start_gps"]) + 2)
+        return Data.from_spectra(network, [arrays[f"strain_fd_{name}"] for name in names])
+
+
+BINARY_PRIORS = {
+    "chirp_mass": "PowerLaw(1, 20, 45)",
+    "mass_ratio": "UniformInComponents(0.25, 1)",
+    "chi_1": "Uniform(-0.9, 0.9)",
+    "chi_2": "Uniform(-0.9, 0.9)",
+    "luminosity_distance": "PowerLaw(2, 100, 4000)",
+}
+PROBLEMS = {
+    "B": Problem("B", "sine_gaussian", {}, "89.52 +- 0.01", 4500),
+    "C": Problem("C", "aligned_binary", BINARY_PRIORS, "168.98 +- 0.03", 6900),
+}
 
 
 def shared() -> Path:
@@ -34,15 +74,6 @@ def measure(command, folder, **environment):
     return usage.ru_utime + usage.ru_stime, time.perf_counter() - began, usage.ru_maxrss / 1024
 
 
-def problem_b(folder: Path) -> Data:
-    """A sine-Gaussian of network SNR 15 in H1, L1 and V1, simulated with LAL and bilby."""
-    arrays = np.load(folder / "problems/B.npz")
-    names = [str(name) for name in arrays["detectors"]]
-    psd = {name: Spectrum(arrays["frequencies"], arrays[f"psd_{name}"]) for name in names}
-    network = make_network(names, psd=psd, reference_time=float(arrays["start_gps"]) + 2)
-    return Data.from_spectra(network, [arrays[f"strain_fd_{name}"] for name in names])
-
-
 def at_snr(model, network, snr, seed, **values) -> gwodds.Simulation:
     """A draw from the prior, with its hrss scaled to give a network SNR."""
     drawn = gwodds.simulate(model, network, seed=seed, values=values | {"hrss": 1e-22})
@@ -51,15 +82,16 @@ def at_snr(model, network, snr, seed, **values) -> gwodds.Simulation:
     )
 
 
-def excess_divergence(one, other, one_ess, other_ess) -> float:
+def excess_divergence(one, other, one_ess, other_ess, other_weights=None) -> float:
     """Jensen-Shannon divergence on 30 bins of equal probability, less the sample sizes' noise floor."""
-    edges = np.quantile(np.concatenate([one, other]), np.linspace(0, 1, _BINS + 1))
-    p, q = (np.histogram(draws, edges)[0] / len(draws) + 1e-300 for draws in (one, other))
+    edges = np.array([-np.inf, *np.quantile(one, np.arange(1, _BINS) / _BINS), np.inf])
+    p, q = np.histogram(one, edges)[0], np.histogram(other, edges, weights=other_weights)[0]
+    p, q = p / p.sum() + 1e-300, q / q.sum() + 1e-300
     divergence = np.sum(p * np.log(2 * p / (p + q)) + q * np.log(2 * q / (p + q))) / 2
     return float(divergence - (_BINS - 1) / 8 * (1 / one_ess + 1 / other_ess))
 
 
 def worst_marginal(samples, reference, ess, reference_ess) -> tuple[float, str]:
-    return max(
-        (excess_divergence(samples[name], reference[name], ess, reference_ess), name) for name in reference
-    )
+    weights = reference.get("weight")
+    names = [name for name in reference if name in samples]
+    return max((excess_divergence(samples[n], reference[n], ess, reference_ess, weights), n) for n in names)

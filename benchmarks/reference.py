@@ -1,10 +1,10 @@
-"""Each route on problem B, against the reference ln B and posterior."""
+"""Each route on problem B or C, against the reference ln B and posterior."""
 
 import time
 
 import numpy as np
 import pandas as pd
-from common import REFERENCE_ESS, problem_b, shared, worst_marginal
+from common import PROBLEMS, shared, worst_marginal
 from cyclopts import run
 
 import gwodds
@@ -31,19 +31,21 @@ def misplaced_nuts(data, ess, seed):
     return parameters(program, program.describe(chains.draws.unit, data.network), data.network), chains.ess
 
 
-def main(*methods: str, ess: int = 10_000, seed: int = 0) -> None:
-    """Methods: collapsed, nested, nuts, misplaced-nuts."""
-    data, reference = problem_b(shared()), pd.read_csv(shared() / "problems/B_posterior.csv.gz")
-    print(f"reference: ln B 89.52 +- 0.01, second sky mode {np.mean(reference.ra > SECOND_MODE_RA):.1%}")
-    for method in methods or ("collapsed", "nested", "misplaced-nuts"):
+def main(*methods: str, problem: str = "B", ess: int = 10_000, seed: int = 0) -> None:
+    """Methods: collapsed, nested, nuts, misplaced-nuts (for B)."""
+    known = PROBLEMS[problem]
+    data, reference = known.data, pd.read_csv(shared() / f"problems/{problem}_posterior.csv.gz")
+    share = np.average(reference.ra > SECOND_MODE_RA, weights=reference.get("weight"))
+    print(f"reference: ln B {known.evidence}, second sky mode {share:.1%}")
+    for method in methods or ("collapsed", "nested", "misplaced-nuts" if problem == "B" else "nuts"):
         began = time.process_time()
         if method == "misplaced-nuts":
             (samples, size), evidence = misplaced_nuts(data, ess, seed), "no ln B"
         else:
-            result = gwodds.infer(sine_gaussian, data, method=method, ess=ess, seed=seed)
+            result = gwodds.infer(known.model, data, method=method, ess=ess, seed=seed)
             samples, size = result.samples, result.ess
             evidence = f"ln B {result.log_bayes_factor:.3f} +- {result.log_bayes_factor_error:.3f}"
-        excess, name = worst_marginal(samples, reference, size, REFERENCE_ESS)
+        excess, name = worst_marginal(samples, reference, size, known.reference_ess)
         print(
             f"{method}: {evidence}, ESS {size:.0f}, "
             f"second sky mode {np.mean(samples['ra'] > SECOND_MODE_RA):.1%}, "

@@ -1,5 +1,6 @@
 """What is believed: detectors, waveforms, priors, and hypotheses as NumPyro generative models."""
 
+from gwodds.models.approximant import Approximant
 from gwodds.models.binaries import aligned_binary, neutron_stars, precessing_binary
 from gwodds.models.binary_priors import AlignedSpin, UniformComovingVolume, UniformInComponents
 from gwodds.models.box import Box
@@ -39,6 +40,7 @@ MODELS |= {model.__name__: model for model in (aligned_binary, precessing_binary
 __all__ = [
     "MODELS",
     "AlignedSpin",
+    "Approximant",
     "Box",
     "Choice",
     "Constraint",

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import gwodds
-from benchmarks.common import ALLOWED_DIVERGENCE, REFERENCE_ESS, worst_marginal
+from benchmarks.common import ALLOWED_DIVERGENCE, PROBLEMS, worst_marginal
 from gwodds.models import Data, make_network, sine_gaussian
 
 
@@ -24,7 +24,10 @@ def test_the_evidence_is_the_reference(result):
 def test_every_marginal_is_the_reference(result, problem_b):
     reference = pd.read_csv(problem_b.posterior)
     assert result.ess >= 10_000
-    assert worst_marginal(result.samples, reference, result.ess, REFERENCE_ESS)[0] < ALLOWED_DIVERGENCE
+    assert (
+        worst_marginal(result.samples, reference, result.ess, PROBLEMS["B"].reference_ess)[0]
+        < ALLOWED_DIVERGENCE
+    )
 
 
 def test_arviz_reads_the_posterior(result):
