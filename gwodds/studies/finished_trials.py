@@ -11,17 +11,19 @@ import xarray as xr
 from gwodds.inference.detection.tails import Background, Indices
 from gwodds.inference.weights import Floats
 from gwodds.models.errors import InputError
+from gwodds.studies.questions import Questions
 
 EVERYONE = "(all)"  # stands for the whole population wherever a member could be named
 _BAYES_FACTORS = ("optimal", "bayes_factor")
 
 
 class FinishedTrials:
-    def __init__(self, tree: xr.DataTree) -> None:
+    def __init__(self, tree: xr.DataTree, questions: Questions | None = None) -> None:
         if "about" not in tree.attrs or not {"/noise/statistics", "/signal/statistics"} <= set(tree.groups):
             raise InputError("This is not a study's tree of trials: it needs noise and signal statistics.")
         self.tree = tree
         self.about: dict[str, Any] = json.loads(tree.attrs["about"])
+        self.asked = questions or Questions(**self.about.get("questions") or {})
         names = [str(name) for name in tree["noise/statistics"].data_vars]
         self.sizes = {
             group: tree[f"{group}/statistics"].sizes.get("trial", 0)
@@ -76,7 +78,8 @@ class FinishedTrials:
         return pd.DataFrame(columns).rename_axis("trial")
 
     def counted(self) -> Background:
-        stretches = self.about.get("independent_stretches")
+        # Given the strain, trials are independent: each has its own random times.
+        stretches = None if self.asked.this_strain_only else self.about.get("independent_stretches")
         return Background.counted(self.sizes["noise"], self.sizes["signal"], stretches)
 
     def weighted(self) -> Background:

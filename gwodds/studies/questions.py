@@ -23,6 +23,7 @@ class Questions:
         event_rate: Events of the whole population per year, detected or not.
         observing_years: The length of the observation.
         observed_count: How many events passed the threshold in that time.
+        this_strain_only: On real strain, describe that strain, as time slides do, and not the detectors.
     """
 
     false_alarm_probabilities: Sequence[float] = (1e-2, 1e-3, 1e-4)
@@ -32,6 +33,7 @@ class Questions:
     event_rate: float | None = None
     observing_years: float | None = None
     observed_count: int | None = None
+    this_strain_only: bool = False
 
     def __post_init__(self) -> None:
         lists = {"false_alarm_probabilities": 1.0, "false_alarm_rates": math.inf, "prior_odds": math.inf}
@@ -43,6 +45,8 @@ class Questions:
         for name in ("rate_density", "event_rate", "observing_years"):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, _positive(name, value))
+        if not isinstance(self.this_strain_only, bool):
+            raise InputError(f"this_strain_only must be true or false (given: {self.this_strain_only!r}).")
         count: Any = self.observed_count
         if count is not None:
             if isinstance(count, bool) or not isinstance(count, Integral) or int(count) < 0:

@@ -63,10 +63,10 @@ class StudyResult:
     checks = _Table("The identities that hold if the Bayes factor and the weights are right.")
 
     def __init__(self, tree: xr.DataTree, questions: Questions | None = None) -> None:
-        self._trials = FinishedTrials(tree)
+        self._trials = FinishedTrials(tree, questions)
         self.tree = tree
         self.about = self._trials.about
-        self.asked = questions or Questions(**self.about.get("questions") or {})
+        self.asked = self._trials.asked
         self.questions = self.asked.within(
             self._trials.counted().counting_limit, self.about["trial_duration"]
         )

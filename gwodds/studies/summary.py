@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from gwodds.inference.detection.tails import FEWEST_COUNTED
 from gwodds.results import FORMAT_VERSION, versions
 from gwodds.studies.verdict import BAND_LEVEL
 
@@ -68,9 +69,17 @@ def cautions(result: "StudyResult") -> list[str]:
             "exact Bayes factor would."
         )
     if stretches := result.about.get("independent_stretches"):
+        scope = (
+            "The figures and errors describe only this strain, as time slides do: a glitch that it lacks "
+            "could raise any false-alarm probability."
+            if result.questions.this_strain_only
+            else "Errors allow for their reuse, so false alarms are not measured below "
+            f"{min(FEWEST_COUNTED / stretches, 1):.2g} with any number of trials. Give more strain, or "
+            "set the question this_strain_only to count deeper."
+        )
         notes.append(
-            f"The noise is real strain, with {stretches:,} independent stretches. Errors allow for their "
-            "reuse, and no statistic is known to be the best possible."
+            f"The noise is real strain, with {stretches:,} independent stretches, and no statistic is known "
+            f"to be the best possible. {scope}"
         )
     volumes = result.volumes[result.volumes.question == result.main_question]
     if volumes.is_lower_bound.any():

@@ -58,6 +58,9 @@ def test_on_real_strain_nothing_is_called_optimal_and_tails_are_counted():
         assert "optimal" not in text.lower()
     assert "real strain" in result.cautions[0]
     assert list(result.tails.deepest) == pytest.approx([10 / 1200] * 2)
+    slides = result.ask(this_strain_only=True)
+    assert list(slides.tails.deepest) == pytest.approx([10 / 3000] * 2)
+    assert "only this strain" in slides.cautions[0]
 
 
 def test_a_tiny_study_with_no_questions_makes_a_report():
