@@ -1,4 +1,4 @@
-"""Find glitches away from the event, and take them out by inpainting (Zackay et al., arXiv:1908.05644).
+"""Find glitches away from the event, and take them out by inpainting.
 
 Zeroing the strain would spread its lines over the band, and zeroing the whitened strain would leave a loud
 glitch's ringing. Inpainting fills the hole so that nothing in it reaches any matched filter.
@@ -23,9 +23,11 @@ from gwodds.whitening import Whitened
 _KEPT_BEFORE, _KEPT_AFTER = 1.0, 0.5  # seconds beyond the window: the loud part of a signal
 _GLITCH_SNR, _NOISE_SNR = 8.0, 5.5
 _ISOLATION = 2.5  # a glitch's SNR over the usual one beside it
+_WORTHWHILE = 0.1  # of its SNR: the most that a gate may leave
 _ECHO = 0.05  # of the event's SNR: whitening can ring that loudly, seconds away
 _COINCIDENCE = 0.06  # seconds: the Earth's light-crossing time, and a step of the scan
-_HALF_WIDTHS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)  # seconds
+_SHORTEST_REACH, _LONGEST_REACH = 1 / 32, 1.25  # seconds, of a gate to each side of the peak
+_HARMLESS = 0.25  # seconds of gate: up to about 1% of a light binary's squared SNR, 3 s before its merger
 _UNSETTLED = 1.0  # seconds at the ends of the whitened strain, where the taper spreads the lines
 _NEARBY = 4.0  # seconds
 _MOST_GLITCHES = 12  # in a detector
@@ -63,7 +65,8 @@ def gate_glitches(
                 cleaned[name], (first, last) = gated
                 scan = Loudness.of(cleaned[name])
                 gates.append(Gate(name, time + first, time + last, snr))
-                notes.append(f"{name}: a glitch {where} was gated for {last - first:.2g} s.{lone}")
+                cost = " An inspiral loses that part of its SNR." * (at < 0 and last - first > _HARMLESS)
+                notes.append(f"{name}: a glitch {where} was gated for {last - first:.2g} s.{cost}{lone}")
                 done.append((first, last))
                 continue
             done.append((at - 1, at + 1))
@@ -102,16 +105,24 @@ def _stands_out(scan: Loudness, snr: float, stretch: Stretch) -> bool:
 
 
 def _smallest_gate(white: Whitened, at: float, snr: float, kept: Stretch) -> tuple[Whitened, Stretch] | None:
-    """The strain with the shortest hole that leaves no trace of the glitch at its edges, and that hole."""
+    """The strain with the shortest hole that leaves no trace of the glitch, or next to none; and the hole."""
     earliest, latest = (white.ends[0], kept[0]) if at < 0 else (kept[1], white.ends[1])
-    for half in _HALF_WIDTHS:
-        hole = max(at - half, earliest), min(at + half, latest)
+    reach = np.full(2, _SHORTEST_REACH)  # each side grows by itself, since many glitches have one long tail
+    best, least = None, _WORTHWHILE * snr
+    while reach.max() <= _LONGEST_REACH:
+        hole = max(at - float(reach[0]), earliest), min(at + float(reach[1]), latest)
         trial = inpaint(white, *hole)
         scan = Loudness.of(trial, at - _NEARBY, at + _NEARBY)
-        left = scan.peak(max(hole[0] - 0.25, earliest), min(hole[1] + 0.25, latest))
-        if not _stands_out(scan, left, hole) and snr > _ISOLATION * scan.beside(*hole):
-            return trial, hole
-    return None
+        left = np.array(
+            [scan.peak(max(hole[0] - 0.25, earliest), at), scan.peak(at, min(hole[1] + 0.25, latest))]
+        )
+        isolated = snr > _ISOLATION * scan.beside(*hole)
+        if not _stands_out(scan, left.max(), hole):
+            return (trial, hole) if isolated else best
+        if isolated and left.max() < least:
+            best, least = (trial, hole), 0.7 * left.max()
+        reach[left.argmax()] *= 1.5
+    return best
 
 
 def inpaint(white: Whitened, first: float, last: float) -> Whitened:

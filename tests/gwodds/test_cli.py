@@ -10,7 +10,7 @@ import pytest
 
 import gwodds
 from gwodds.cli import main
-from gwodds.model_text import parse_priors
+from gwodds.model_text import find_models, parse_priors
 
 TIME = "1200000000.25"
 BURST = ["frequency=200", "Q=8", "hrss=8e-23", "ra=5.7", "dec=0.65", "geocent_time=1200000000.27"]
@@ -182,6 +182,12 @@ def faulty(simulated, tmp_path_factory):
         (["--prior", "Q=Uniform(30, 2)"], "empty"),
         (["--prior", "Q=open('x', 'w')"], "not a NumPyro distribution"),
         (["--prior", "Q=100", "--prior", "frequency=40", "--duration", "1"], "do not fit"),
+        (["--waveform", "IMRPhenomXAS"], "is for a binary"),
+        (["--model", "aligned_binary", "--waveform", "XAS"], "no binary waveform 'XAS'"),
+        (["--model", "aligned_binary:IMRPhenomXP"], "a waveform for precessing_binary"),
+        (["--model", "glitch:IMRPhenomXAS"], "glitch takes no waveform"),
+        (["--calibration", "H1={}/asd.txt"], "An envelope has seven"),
+        (["--calibration", "K1={}/asd.txt"], "--calibration is given for K1"),
         (["--f-min", "low"], "--f-min: 'low' is not a number"),
         (["--prior-odds", "0"], "prior odds"),
         (["--method", "magic"], "--method"),
@@ -216,6 +222,14 @@ def test_priors_are_parsed_with_arithmetic_keywords_and_gps_times():
     priors = parse_priors("--prior", texts, 1200000000.0)
     assert (priors["psi"].high, priors["Q"].low) == (np.pi / 2, 2)
     assert (priors["geocent_time"].loc, priors["geocent_time"].scale) == (0.5, 0.01)
+
+
+def test_a_waveform_goes_to_the_binaries_that_name_none():
+    texts = ["aligned_binary", "neutron_stars:imrphenomxp", "glitch"]
+    binary, stars, glitch = (named := find_models("--model", texts, "IMRPhenomXHM")).values()
+    assert list(named) == ["aligned_binary", "neutron_stars:IMRPhenomXP", "glitch"]
+    assert (binary.keywords["waveform"], stars.keywords["waveform"]) == ("IMRPhenomXHM", "IMRPhenomXP")
+    assert glitch is gwodds.models.glitch
 
 
 def test_a_batch_goes_into_real_strain(simulated, tmp_path):

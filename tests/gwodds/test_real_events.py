@@ -2,9 +2,13 @@
 
 import json
 
+import numpy as np
 import pytest
 
+from gwodds import load_result
 from gwodds.cli import main
+from gwodds.plots.corner_plot import corner_parameters
+from gwodds.plots.parameters import columns_of
 
 
 @pytest.fixture
@@ -49,3 +53,25 @@ def test_the_blip_before_gw170814_is_a_glitch_in_livingston(analyze):
 
 def test_a_quiet_second_is_noise(analyze):
     assert analyze("GW150914/*.hdf5", 1126259455.0)["verdict"] == "noise"
+
+
+def test_gw150914_is_a_binary_with_the_published_masses(analyze, tmp_path, capsys):
+    np.savetxt(
+        envelope := tmp_path / "envelope.txt", [[f, 1, 0, 0.95, -0.05, 1.05, 0.05] for f in (10, 2000)]
+    )
+    options = ["--model", "aligned_binary", "--model", "glitch", "--calibration", f"H1={envelope}"]
+    summary = analyze("GW150914/*.hdf5", 1126259462.4, *options, "--prior", "chirp_mass=PowerLaw(1, 20, 45)")
+    binary = summary["models"]["aligned_binary"]
+    assert (summary["verdict"], summary["duration"], summary["gates"]) == ("signal", 4, [])
+    for name, (low, high) in {"chirp_mass": (29.3, 32.5), "luminosity_distance": (280, 615)}.items():
+        assert low < binary["parameters"][name]["median"] < high
+    assert binary["calibrated"] == ["H1"]
+    printed = capsys.readouterr().out
+    assert "Optimal SNR: H1 " in printed
+    assert "recalib" not in printed + json.dumps(summary)
+    columns = columns_of(load_result(tmp_path / "aligned_binary.nc"))
+    assert "recalib_H1_phase[9]" in columns
+    assert corner_parameters(columns) == [
+        *("chirp_mass", "mass_ratio", "mass_1_source", "mass_2_source"),
+        *("chi_eff", "luminosity_distance", "theta_jn"),
+    ]
