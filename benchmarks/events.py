@@ -130,7 +130,12 @@ def main(figure=Path(__file__).parents[1] / "docs/events.png"):
                 f"{analysis.conditioned.data.network.duration:g} s",
                 f"{result.log_bayes_factor:.2f} ± {result.log_bayes_factor_error:.2f}",
                 ", ".join(f"{name} {snr:.1f}" for name, snr in result.detector_snr.items()),
-                f"{result.intervals()['network_snr'].median:.1f}",
+                f"{np.sqrt(2 * result.tree['sample_stats']['log_likelihood_ratio'].values.max()):.1f}",
+                ", ".join(
+                    f"{name.removeprefix('delay_').replace('_', ' - ')} {1000 * interval.median:.1f}"
+                    for name, interval in result.intervals().items()
+                    if name.startswith("delay_") and "L1" in name
+                ),
                 f"{seconds:.0f}",
             ]
         )
@@ -138,7 +143,9 @@ def main(figure=Path(__file__).parents[1] / "docs/events.png"):
         ["Event", "Parameter", "gwodds", "Published", "Median inside", "Width ratio"],
         [row for row, _ in rows],
     )
-    print_table(["Event", "Segment", "ln B", "Optimal SNR", "Network", "CPU seconds"], runs)
+    print_table(
+        ["Event", "Segment", "ln B", "Optimal SNR", "Best-fit SNR", "Delays [ms]", "CPU seconds"], runs
+    )
     draw(results, figure)
     if not (all(inside for _, inside in rows) and all(result.converged for result in results.values())):
         sys.exit("A median lies outside its published interval, or a run has not converged.")

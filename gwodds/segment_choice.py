@@ -23,6 +23,7 @@ DURATIONS = (4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0)
 _LONGEST_FOR_BURSTS = 64.0
 _RINGDOWN, _DELAY = 0.5, 0.03  # seconds: of 600 solar masses, and from the Earth's centre
 _HIGHEST_DEFAULT_F_MIN = 22  # Hz: what lies between 20 Hz and this is about 1% of a binary's squared SNR
+_SHORTEST_ROLL_OFF = 0.1  # seconds
 _GRID = 1 / 16  # seconds, for a segment's start
 
 
@@ -62,7 +63,16 @@ class Room:
 
     def capacity(self, duration: float) -> float:
         """The longest inspiral that a segment can hold."""
-        return min(duration - self.tail(duration), self.before - ROLL_OFF) - _GRID
+        return min(duration - self.tail(duration) - _GRID, self.clear)
+
+    @property
+    def clear(self) -> float:
+        """The seconds before the time that the shortest taper leaves untouched."""
+        return self.before - _SHORTEST_ROLL_OFF - _DELAY
+
+    def roll_off(self, lead: float) -> float:
+        """The taper gives way to an inspiral that starts near where the strain does."""
+        return min(ROLL_OFF, self.before - lead - _DELAY)
 
     def seconds_before(self, duration: float, lead: float) -> float:
         """Share what is to spare between the two ends, where whitening rings and strain may run out."""
@@ -135,8 +145,9 @@ def _hold_inspirals(
         for _ in range(2):  # again if this segment's own spectrum estimate makes the signal longer
             if lead > room.capacity(duration):
                 break
+            before, roll_off = room.seconds_before(duration, lead), room.roll_off(lead)
             try:
-                conditioned = prepare(duration=duration, before=room.seconds_before(duration, lead))
+                conditioned = prepare(duration=duration, before=before, roll_off=roll_off)
             except InputError as error:
                 raise InputError(
                     f"{name} needs the {lead:.1f} s before the time; a higher chirp mass or f_min would need "
@@ -170,8 +181,11 @@ def _shortage(room: Room, duration: float, lead: float) -> tuple[str, str]:
     """Why the longest segment on offer is too short, and how to have a longer one."""
     enough = next(2.0**power for power in range(2, 64) if lead + room.tail(2.0**power) + _GRID <= 2.0**power)
     strain = f"{math.ceil(lead + 1)} s of strain before it and {math.ceil(room.tail(enough))} s after"
-    if lead > (clear := room.before - ROLL_OFF - _GRID):
-        return f"the strain has only {max(clear, 0):.1f} s there, once its start is tapered", f"give {strain}"
+    if lead > room.clear:
+        return (
+            f"the strain has only {max(room.clear, 0):.1f} s there, once its start is tapered",
+            f"give {strain}",
+        )
     holds = f"holds {max(room.capacity(duration), 0):.1f} s"
     if room.duration is None and duration < DURATIONS[-1]:
         return f"the strain ends {room.after:.1f} s after it, and so a segment {holds}", f"give {strain}"

@@ -36,7 +36,7 @@ class Whitened:
     @property
     def start(self) -> float:
         """The time of the segment's first sample."""
-        return self.ends[0] + self.segment.start / self.rate
+        return self.ends[0] + int(self.segment.start) / self.rate
 
     def row(self) -> NDArray[np.complex128]:
         """The segment at frequencies ``bins / duration``: this detector's row of `Data.whitened`."""

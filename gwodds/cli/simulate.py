@@ -147,7 +147,7 @@ def simulate(
         first += "".join(f" --psd {detector}={out / path}" for detector, path in spectrum_files.items())
     if "chirp_mass" in records[0]["parameters"]:
         first += f" --model {model}" + (f" --waveform {waveform}" if waveform else "")
-    first += f" --f-min {f_min:g}" if f_min and f_min > 20 and not strain else ""
+    first += f" --f-min {f_min + 1:g}" if f_min and f_min > 19 and not strain else ""
     print(
         f"Wrote {trials} trial{'s' * (trials > 1)} of {name}, with parameters in {out / SUMMARY}. To analyse:"
     )

@@ -53,13 +53,23 @@ def test_a_burst_shares_the_segment(shared):
     assert choose(strains, 1135136350.6, sine_gaussian).data.network.duration == 16
 
 
+def test_a_file_of_one_segment_is_used_whole_under_a_shorter_taper():
+    conditioned = choose(simulated(4), START + 2, psd=DESIGN, chirp_mass=PowerLaw(1, 20, 45))
+    assert (conditioned.data.network.duration, conditioned.data.network.start, conditioned.notes) == (
+        4,
+        -2,
+        (),
+    )
+    assert conditioned.flat[0] < -newtonian_seconds(20, 21) - 0.1
+
+
 def test_a_refusal_names_remedies_that_work_and_are_not_wasteful():
     attempt = partial(choose, simulated(32), START + 15, psd=DESIGN)
-    with pytest.raises(InputError, match=r"the strain has only 14\.4 s") as refusal:
+    with pytest.raises(InputError, match=r"the strain has only 14\.9 s") as refusal:
         attempt(f_min=20)
     chirp_mass, f_min = map(float, re.search(r"at ([\d.]+) or above.* (\d+) Hz", str(refusal.value)).groups())
-    assert newtonian_seconds(chirp_mass, 20) == pytest.approx(14.4, rel=0.2)
-    assert newtonian_seconds(5, f_min) == pytest.approx(14.4, rel=0.2)
+    assert newtonian_seconds(chirp_mass, 20) == pytest.approx(14.9, rel=0.2)
+    assert newtonian_seconds(5, f_min) == pytest.approx(14.9, rel=0.2)
     attempt(chirp_mass=PowerLaw(1, chirp_mass, 200), f_min=20)
 
     # A default band gives way by itself, if a little is enough.
@@ -71,7 +81,7 @@ def test_a_refusal_names_remedies_that_work_and_are_not_wasteful():
 @pytest.mark.parametrize(
     ("offset", "duration", "message"),
     [
-        (10, None, r"only 9\.4 s.*chirp_mass at 7\.\d+ or above, or raise f_min to 2\d Hz"),
+        (10, None, r"only 9\.9 s.*chirp_mass at 7\.\d+ or above, or raise f_min to 2\d Hz"),
         (20, 4, r"the 4 s segment holds 3\.3 s\. Set the duration to 32 s"),
     ],
 )
