@@ -22,8 +22,8 @@ from gwodds.strain import Strain
 DURATIONS = (4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0)
 _LONGEST_FOR_BURSTS = 64.0
 _RINGDOWN, _DELAY = 0.5, 0.03  # seconds: of 600 solar masses, and from the Earth's centre
-_HIGHEST_DEFAULT_F_MIN = 22  # Hz: what lies between 20 Hz and this is about 1% of a binary's squared SNR
-_SHORTEST_ROLL_OFF = 0.1  # seconds
+_HIGHEST_DEFAULT_F_MIN = 22  # Hz: today's detectors hear little below it
+_SHORTEST_ROLL_OFF, _SAMPLES = 0.1, 0.005  # seconds; the latter allows for rounding to a sample
 _GRID = 1 / 16  # seconds, for a segment's start
 
 
@@ -68,11 +68,11 @@ class Room:
     @property
     def clear(self) -> float:
         """The seconds before the time that the shortest taper leaves untouched."""
-        return self.before - _SHORTEST_ROLL_OFF - _DELAY
+        return self.before - _SHORTEST_ROLL_OFF - _SAMPLES
 
     def roll_off(self, lead: float) -> float:
         """The taper gives way to an inspiral that starts near where the strain does."""
-        return min(ROLL_OFF, self.before - lead - _DELAY)
+        return min(ROLL_OFF, self.before - lead - _SAMPLES)
 
     def seconds_before(self, duration: float, lead: float) -> float:
         """Share what is to spare between the two ends, where whitening rings and strain may run out."""

@@ -54,13 +54,13 @@ def test_a_burst_shares_the_segment(shared):
 
 
 def test_a_file_of_one_segment_is_used_whole_under_a_shorter_taper():
-    conditioned = choose(simulated(4), START + 2, psd=DESIGN, chirp_mass=PowerLaw(1, 20, 45))
+    conditioned = choose(simulated(4), START + 2, psd=DESIGN, chirp_mass=PowerLaw(1, 21, 45))
     assert (conditioned.data.network.duration, conditioned.data.network.start, conditioned.notes) == (
         4,
         -2,
         (),
     )
-    assert conditioned.flat[0] < -newtonian_seconds(20, 21) - 0.1
+    assert conditioned.flat[0] < -newtonian_seconds(21, 21) - 0.1
 
 
 def test_a_refusal_names_remedies_that_work_and_are_not_wasteful():
@@ -81,7 +81,7 @@ def test_a_refusal_names_remedies_that_work_and_are_not_wasteful():
 @pytest.mark.parametrize(
     ("offset", "duration", "message"),
     [
-        (10, None, r"only 9\.9 s.*chirp_mass at 7\.\d+ or above, or raise f_min to 2\d Hz"),
+        (10, None, r"only 9\.9 s.*chirp_mass at 6\.[7-9]\d? or above, or raise f_min to 2\d Hz"),
         (20, 4, r"the 4 s segment holds 3\.3 s\. Set the duration to 32 s"),
     ],
 )
