@@ -50,7 +50,7 @@ def lal_frame(family: Family, p: dict[str, float]) -> list[float]:
     return sim.SimInspiralTransformPrecessingNewInitialConditions(*angles, *masses, F_REF, p["phase"])
 
 
-def from_lal(family: Family, p: dict[str, float]) -> np.ndarray:
+def from_lal(family: Family, p: dict[str, float], frequencies=FREQUENCIES, step=STEP) -> np.ndarray:
     settings = lal.CreateDict()
     sim.SimInspiralWaveformParamsInsertPhenomXHMThresholdMband(settings, 0)
     sim.SimInspiralWaveformParamsInsertPhenomXPHMThresholdMband(settings, 0)
@@ -61,10 +61,10 @@ def from_lal(family: Family, p: dict[str, float]) -> np.ndarray:
     iota, *spins = lal_frame(family, p)
     f_max = 0.0 if family.name == "IMRPhenomNSBH" else 8192.0  # past the merger, which sets the time
     both = sim.SimInspiralChooseFDWaveform(
-        *masses, *spins, 1e6 * lal.PC_SI, iota, p["phase"], 0, 0, 0, STEP, 20.0, f_max, F_REF, settings,
+        *masses, *spins, 1e6 * lal.PC_SI, iota, p["phase"], 0, 0, 0, step, 20.0, f_max, F_REF, settings,
         getattr(sim, family.name),
     )  # fmt: skip
-    return np.array([series.data.data[(FREQUENCIES / STEP).astype(int)] for series in both])
+    return np.array([series.data.data[np.rint(frequencies / step).astype(int)] for series in both])
 
 
 def from_ripple(family: Family, rows: list[dict[str, float]]) -> np.ndarray:

@@ -10,6 +10,7 @@ from gwodds.models.network import Network
 from gwodds.models.priors import ANGLES, base_name
 
 _CORNERS = 32
+_GPS_TIME = 1e6  # or more
 _MOST_SPILLED = 1e-3  # of a signal's energy
 _BAND_EDGE = 32  # bins, over which the band is tapered so that its edges do not ring
 
@@ -17,7 +18,7 @@ _BAND_EDGE = 32  # bins, over which the band is tapered so that its edges do not
 def fits_segment(program: Program, network: Network, flat: tuple[float, float] = (-np.inf, np.inf)) -> bool:
     """Whether the signals at the corners of the prior lie within `flat`, in seconds from the reference time.
 
-    They must also stay out of the segment's outer sixteenths, where a signal that wraps round would show.
+    They must also stay out of the segment's outer sixteenths, or half seconds, where wrapping would show.
     """
     if (key := ("spill", network.start, network.window, flat)) not in program.derived:
         program.derived[key] = _spill(program, network, flat)
@@ -40,25 +41,30 @@ def require_one_band(program: Program, network: Network) -> None:
         )
 
 
+def _stated_reach(rng: np.random.Generator, program: Program, network: Network) -> tuple[float, float] | None:
+    """The times that approximants say they fill. A binary is longest in the last sliver of its prior."""
+    extremes = np.clip(np.rint(rng.random((1024, program.dimension))), 1e-7, 1 - 1e-7)
+    terms = program.describe(extremes, network).terms if program.approximants else ()
+    if not any(np.any(term.span) for term in terms):
+        return None
+    times = np.concatenate([np.ravel(term.arrival.T + end) for term in terms for end in term.span])
+    return float(times.min()), float(times.max())
+
+
 def _spill(program: Program, network: Network, flat: tuple[float, float]) -> float:
-    end, margin = network.start + network.duration, network.duration / 16
+    end, margin = network.start + network.duration, min(network.duration / 16, 0.5)
     first, last = max(flat[0], network.start + margin), min(flat[1], end - margin)
     rng = np.random.default_rng(0)
     corners = rng.choice([1e-3, 1 - 1e-3], (_CORNERS, program.dimension))
     for site in program.sites.values():
         if site.discrete:
             corners[_CORNERS // 2 :, site.columns] = rng.random((_CORNERS // 2, len(site.columns)))
-    # A binary states its span, and is longest in the last sliver of its prior.
-    extremes = np.clip(np.rint(rng.random((1024, program.dimension))), 1e-7, 1 - 1e-7)
-    stated = program.describe(extremes, network).terms if program.approximants else ()
-    if has_span := any(np.any(term.span) for term in stated):
-        reach = np.concatenate([np.ravel(term.arrival.T + end) for term in stated for end in term.span])
-        if np.abs(reach).max() < 1e6 and not max(flat[0], network.start) <= reach.min() <= reach.max() <= min(
-            flat[1], end
-        ):
-            return 1.0
+    reach = _stated_reach(rng, program, network)
+    has_span, whole = reach is not None, (max(flat[0], network.start), min(flat[1], end))
+    if reach and reach[1] < _GPS_TIME and not whole[0] <= reach[0] <= reach[1] <= whole[1]:
+        return 1.0
     for term in program.describe(corners, network).terms:
-        if np.abs(term.arrival).max() > 1e6:
+        if np.abs(term.arrival).max() > _GPS_TIME:
             raise InputError(
                 "The model has a GPS time in a prior. Its times are seconds from the reference time."
             )

@@ -48,7 +48,8 @@ class ImportanceSampler:
         self.rng, self.integrand = rng, integrand
         # One idle coordinate stands in when every site is conditional or fixed.
         start = seeds[:, integrand.sampled] if integrand.sampled else rng.random((len(seeds), 1))
-        self.proposal = Proposal.from_seeds(rng, probit(start), integrand.patchy(integrand.sampled or [-1]))
+        angles = integrand.patchy(integrand.sampled or [-1])
+        self.proposal = Proposal.from_seeds(rng, probit(start), angles, ~angles & bool(integrand.strata))
         self.enough = 20 * (start.shape[1] + 3)  # effective draws, for a fit
         self.history, self.beta, self.spent = (
             _History(_CHIRP_PEAK if integrand.strata else _LOWEST_PEAK),

@@ -19,7 +19,7 @@ from jax import Array
 from gwodds.inference.batching import WIDE_VECTORS
 from gwodds.inference.estimate import Estimate, Request, evaluate
 from gwodds.inference.importance import ImportanceSampler
-from gwodds.inference.integrands import Integrand, Point, one_at_a_time
+from gwodds.inference.integrands import Integrand, PlainIntegrand, Point, one_at_a_time
 from gwodds.inference.weights import Floats, log_mean_exp, resample, size_after_resampling
 
 _LIVE = 500
@@ -57,10 +57,12 @@ def nested_sample(rng: np.random.Generator, integrand: Integrand, request: Reque
     # Importance sampling errs low, by missing a mode, so a large shortfall counts against it.
     short = refined.log_evidence < log_evidence - 8 * error - 3 * refined.error - 0.01
     problem = f"importance sampling found less evidence than nested sampling (ln B {log_evidence:.1f})"
+    # A poor fit, or one to angles with no chart, may miss some of the posterior, which its weights cannot show.
+    uncharted = isinstance(integrand, PlainIntegrand) and integrand.patchy(integrand.sampled).any()
+    doubtful = uncharted or refined.diagnostics["efficiency"] < _POOR_EFFICIENCY
     return replace(
         refined,
-        # A fit this poor has probably missed some of the posterior, which its weights cannot show.
-        error=math.hypot(refined.error, error * (refined.diagnostics["efficiency"] < _POOR_EFFICIENCY)),
+        error=math.hypot(refined.error, error * doubtful),
         evaluations=spent + refined.evaluations,
         problems=refined.problems + (problem,) * short,
         diagnostics=refined.diagnostics | {"nested_log_evidence": log_evidence, "nested_error": error},

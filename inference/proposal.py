@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from gwodds.inference.student_mixture import StudentMixture, fit_either_way
+from gwodds.inference.shear import Bent, Shear, fit_shear
+from gwodds.inference.student_mixture import fit_either_way
 from gwodds.inference.weights import Floats, log_mean_exp, normalised
 
 # The least shares of the prior, the scan, the fit, and the searches near and far for modes that it has lost.
@@ -17,23 +18,29 @@ _FLOORS = np.array([0.04, 0.04, 0.25, 0.14, 0.14])
 class Proposal:
     """A mixture of the prior and of `parts`, the first of which is the scan's."""
 
-    parts: tuple[StudentMixture, ...]
+    parts: tuple[Bent, ...]
     shares: Floats
     angles: NDArray[np.bool_]
+    curved: NDArray[np.bool_]  # the coordinates to straighten
 
     @classmethod
-    def from_seeds(cls, rng: np.random.Generator, seeds: Floats, angles: NDArray[np.bool_]) -> "Proposal":
-        scanned, _ = fit_either_way(rng, seeds, np.zeros(len(seeds)), angles, most=40)
-        return cls((scanned,), np.array([0.1, 0.9]), angles)
+    def from_seeds(
+        cls, rng: np.random.Generator, seeds: Floats, angles: NDArray[np.bool_], curved: NDArray[np.bool_]
+    ) -> "Proposal":
+        shear = fit_shear(rng, seeds, np.zeros(len(seeds)), curved)
+        scanned, _ = fit_either_way(rng, shear.straighten(seeds), np.zeros(len(seeds)), angles, most=40)
+        return cls((Bent(scanned, shear),), np.array([0.1, 0.9]), angles, curved)
 
     def refitted(
         self, rng: np.random.Generator, points: Floats, log_weights: Floats, most: int
     ) -> "Proposal":
-        scanned = self.parts[0]
-        fitted, patchy = fit_either_way(rng, points, log_weights, self.angles, most)
-        near, far = fitted.widened(np.where(patchy, 3, 1)), scanned.crossed(fitted, patchy)
+        scanned, shear = self.parts[0], fit_shear(rng, points, log_weights, self.curved)
+        fitted, patchy = fit_either_way(rng, shear.straighten(points), log_weights, self.angles, most)
+        near, far = fitted.widened(np.where(patchy, 3, 1)), scanned.mixture.crossed(fitted, patchy)
         shares = self.shares if len(self.parts) > 1 else _FLOORS + (1 - _FLOORS.sum()) * np.eye(5)[2]
-        return Proposal((scanned, fitted, near, far), shares, self.angles)
+        return replace(
+            self, parts=(scanned, *(Bent(part, shear) for part in (fitted, near, far))), shares=shares
+        )
 
     def rebalanced(self, log_parts: Floats, log_target: Floats) -> "Proposal":
         """The shares that would have given this proposal's own draws the least variance, above the floors."""
@@ -57,9 +64,10 @@ class Proposal:
     def log_parts(self, points: Floats) -> Floats:
         """Each part's log density less the prior's, [part, point], with the prior's own first."""
         log_prior = -(np.einsum("ni,ni->n", points, points) + points.shape[1] * np.log(2 * np.pi)) / 2
-        return np.vstack(
-            [np.zeros(len(points)), *(part.log_density(points) - log_prior for part in self.parts)]
-        )
+        shears: dict[int, Shear] = {id(shear): shear for _, shear in self.parts}
+        straight = {key: shear.straighten(points) for key, shear in shears.items()}
+        parts = (mixture.log_density(straight[id(shear)]) - log_prior for mixture, shear in self.parts)
+        return np.vstack([np.zeros(len(points)), *parts])
 
     def combine(self, log_parts: Floats) -> Floats:
         """The whole proposal's log density less the prior's."""

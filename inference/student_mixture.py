@@ -37,7 +37,7 @@ class StudentMixture:
         constant = math.lgamma(power) - math.lgamma(degrees / 2) - dimension / 2 * math.log(degrees * np.pi)
         forms, heights, sums = self._forms(self._centre) / degrees, np.exp(self._log_heights - tallest), []
         for first in range(0, len(points), 512):  # small pieces stay in the cache
-            tails = forms @ _monomials(points[first : first + 512] - self._centre)
+            tails = forms @ monomials(points[first : first + 512] - self._centre)
             np.log1p(np.maximum(tails, 0, out=tails), out=tails)
             sums.append(heights @ np.exp(np.multiply(tails, -power, out=tails), out=tails))
         return np.asarray(np.log(np.concatenate(sums) + 1e-300) + tallest + constant)
@@ -104,16 +104,16 @@ def fit_mixture(
     weights = counts / counts.sum()
     origin = weights @ points[chosen]
     centred = points[chosen] - origin
-    spread, monomials = weights @ centred**2 + 1e-18, _monomials(centred)
+    spread, terms = weights @ centred**2 + 1e-18, monomials(centred)
 
     count = int(np.clip(1 / np.sum(weights**2) / (dimension + 4), 1, most))
     scaled = centred * np.where(patchy, _PATCHY_EMPHASIS, 1) / np.sqrt(spread)
     membership = _split(rng, scaled, np.sqrt(weights), count)
     for step in range(_STEPS):
-        shares, means, scales = _moments(membership[membership @ weights > 1e-4], weights, monomials, spread)
+        shares, means, scales = _moments(membership[membership @ weights > 1e-4], weights, terms, spread)
         mixture = StudentMixture(shares, means + origin, scales)
         if step + 1 < _STEPS:
-            heights = mixture._log_heights[:, None] - mixture._forms(origin) @ monomials / 2
+            heights = mixture._log_heights[:, None] - mixture._forms(origin) @ terms / 2
             membership = np.exp(np.maximum(heights - heights.max(axis=0), -60))
             membership /= membership.sum(axis=0)
     # A minor mode's share is poorly known, and too small a one costs far more than too large.
@@ -135,13 +135,13 @@ def fit_either_way(
 
 
 def _moments(
-    membership: Floats, weights: Floats, monomials: Floats, spread: Floats
+    membership: Floats, weights: Floats, terms: Floats, spread: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Each component's share, mean and covariance, shrunk to the others' as far as chance allows."""
     dimension = len(spread)
     rows, columns = _pairs(dimension + 1)
     moments = np.empty((len(membership), dimension + 1, dimension + 1))
-    moments[:, rows, columns] = moments[:, columns, rows] = membership @ (monomials * weights).T
+    moments[:, rows, columns] = moments[:, columns, rows] = membership @ (terms * weights).T
     shares = moments[:, 0, 0]
     means = moments[:, 0, 1:] / shares[:, None]
     scatter = moments[:, 1:, 1:] / shares[:, None, None] - means[:, :, None] * means[:, None, :]
@@ -169,7 +169,7 @@ def _pairs(count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     return np.triu_indices(count)
 
 
-def _monomials(points: Floats) -> Floats:
+def monomials(points: Floats) -> Floats:
     """1, each coordinate, and each product of two, as [monomial, point]."""
     extended = np.ones((points.shape[1] + 1, len(points)))
     extended[1:] = points.T
