@@ -84,11 +84,9 @@ def main(*cases: str, ess: int = 2000, seed: int = 0, rival: bool = True) -> Non
         for one, name in [(model, waveform), (other, other_waveform)][: 1 + rival]:
             began, wall = time.process_time(), time.perf_counter()
             result = gwodds.infer(hypothesis(one, name, LIGHT if stars else HEAVY), data, ess=ess, name=name)
-            print(
-                f"{case}: {result}; {time.process_time() - began:.0f} CPU s, {time.perf_counter() - wall:.0f} s "
-                f"wall, {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB, {result.diagnostics}",
-                flush=True,
-            )
+            cost = f"{time.process_time() - began:.0f} CPU s, {time.perf_counter() - wall:.0f} s wall"
+            memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+            print(f"{case}: {result}; {cost}, {memory:.0f} MB, {result.diagnostics}", flush=True)
             if name == waveform:
                 ranks = (
                     f"{site} {np.mean(result.samples[site] < truth[site]):.2f}" for site in result.priors

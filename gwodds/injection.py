@@ -167,12 +167,12 @@ def _hold_inspiral(
     if lead + _SPARE <= -network.start:
         return network
     for duration in durations:
-        after = max(duration / 8, min(_OFF_SOURCE, duration / 2) if len(durations) > 1 else 1.0)
+        after = min(_OFF_SOURCE, duration / 2) if len(durations) > 1 else 1.0
         if lead + _SPARE <= duration - after:
             return lay(duration, duration - after)
     room = duration - after - _SPARE
     advice = [
-        f"set the duration to {math.ceil((lead + _SPARE + 1) * 8 / 7)} s",
+        f"set the duration to {math.ceil(lead + _SPARE + 1)} s",
         *remedies(program, network, room),
     ]
     raise InputError(

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from gwodds.inference.checks import prior_extremes, stated_reach
 from gwodds.inference.program import Program
-from gwodds.inference.weights import Floats
 from gwodds.models.network import Network
 from gwodds.models.priors import base_name
 
-_CORNERS = 1024
-_SWEEPS = 8
+_SWEEP = 8192
 _SPARE = 0.96  # of the room: another segment has a slightly different spectrum estimate
 
 
@@ -20,7 +19,7 @@ def longest_inspiral(program: Program, network: Network) -> float | None:
     """Seconds before the reference time at which the longest signal starts; None if there is no binary."""
     if not program.approximants:
         return None
-    return _leads(program, network, _corners(program, _CORNERS))[0].max().item() or None
+    return -stated_reach(program.describe(prior_extremes(program), network))[0].min().item() or None
 
 
 def remedies(program: Program, network: Network, room: float) -> list[str]:
@@ -33,28 +32,14 @@ def remedies(program: Program, network: Network, room: float) -> list[str]:
     return found
 
 
-def _corners(program: Program, count: int) -> Floats:
-    return np.clip(np.rint(np.random.default_rng(0).random((count, program.dimension))), 1e-7, 1 - 1e-7)
-
-
-def _leads(program: Program, network: Network, units: Floats) -> tuple[Floats, dict[str, Floats]]:
-    """Each point's lead, which is 0 if it states no span, and its sites' values."""
-    described, leads = program.describe(units, network), np.zeros(len(units))
-    for term in described.terms:
-        # A prior with GPS times in it is refused later, with its own message.
-        if np.any(term.span) and np.abs(term.arrival).max() < 1e6:
-            leads = np.maximum(leads, -(term.arrival.T + term.span[0]).min(axis=0))
-    return leads, described.values
-
-
 def _lowest_chirp_mass(program: Program, network: Network, room: float) -> float | None:
     sites = [site for name, site in program.sites.items() if base_name(name) == "chirp_mass"]
     if len(sites) != 1:
         return None
-    units = _corners(program, _SWEEPS * _CORNERS)
+    units = prior_extremes(program, _SWEEP)
     units[:, sites[0].columns.start] = np.linspace(1e-3, 1 - 1e-7, len(units)) ** 3
-    leads, values = _leads(program, network, units)
-    masses = values[sites[0].name]
+    described = program.describe(units, network)
+    leads, masses = -stated_reach(described)[0], described.values[sites[0].name]
     heaviest = masses[leads > room].max(initial=masses.min())
     if heaviest > np.quantile(masses, 0.99):
         return None

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from gwodds.conditioning import ROLL_OFF, Conditioned
-from gwodds.inference.checks import fits_segment
+from gwodds.inference.checks import MOST_MARGIN, fits_segment
 from gwodds.inference.program import Program, read_model
 from gwodds.inspiral import from_frequency, longest_inspiral, lowest_frequency, remedies, too_long
 from gwodds.models.errors import InputError
@@ -53,17 +53,17 @@ class Room:
         """The usual ones, and last the longest that the strain allows."""
         if self.duration is not None:
             return [self.duration]
-        longest = min(self.before + self.after + 1e-3, 16 * (self.after - self.window - _DELAY))
-        longest = min(float(math.floor(longest)), DURATIONS[-1])
+        longest = min(float(math.floor(self.before + self.after + 1e-3)), DURATIONS[-1])
         return [*(option for option in DURATIONS if 4 * self.window < option < longest), max(longest, 4.0)]
 
-    def tail(self, duration: float) -> float:
-        """The least that must follow the time: inference keeps arrivals out of the last sixteenth."""
-        return max(duration / 16, _RINGDOWN) + self.window + _DELAY
+    @property
+    def tail(self) -> float:
+        """The least that must follow the time."""
+        return max(MOST_MARGIN, _RINGDOWN) + self.window + _DELAY
 
     def capacity(self, duration: float) -> float:
         """The longest inspiral that a segment can hold."""
-        return min(duration - self.tail(duration) - _GRID, self.clear)
+        return min(duration - self.tail - _GRID, self.clear)
 
     @property
     def clear(self) -> float:
@@ -77,7 +77,7 @@ class Room:
     def seconds_before(self, duration: float, lead: float) -> float:
         """Share what is to spare between the two ends, where whitening rings and strain may run out."""
         shared = math.ceil((lead + (self.capacity(duration) - lead) / 3) / _GRID) * _GRID
-        return min(max(shared, duration - self.after), self.before, duration - self.tail(duration))
+        return min(max(shared, duration - self.after), self.before, duration - self.tail)
 
 
 class _Fitting:
@@ -179,8 +179,8 @@ def _hold_inspirals(
 
 def _shortage(room: Room, duration: float, lead: float) -> tuple[str, str]:
     """Why the longest segment on offer is too short, and how to have a longer one."""
-    enough = next(2.0**power for power in range(2, 64) if lead + room.tail(2.0**power) + _GRID <= 2.0**power)
-    strain = f"{math.ceil(lead + 1)} s of strain before it and {math.ceil(room.tail(enough))} s after"
+    enough = next(2.0**power for power in range(2, 64) if lead + room.tail + _GRID <= 2.0**power)
+    strain = f"{math.ceil(lead + 1)} s of strain before it and {math.ceil(room.tail)} s after"
     if lead > room.clear:
         return (
             f"the strain has only {max(room.clear, 0):.1f} s there, once its start is tapered",

@@ -78,7 +78,7 @@ def assemble(
     placed[:, gaussian] = ndtr(probit(units[:, gaussian]) / 2)
     details = {
         "problems": problems,
-        "notes": edge_notes(program, placed, log_bayes_factor),
+        "notes": edge_notes(program, network, placed, log_bayes_factor),
         "parts": _parts(program, estimates, shares)
         if len(plan.branches) > 1 or any(term.instrumental for term in program.terms)
         else {},

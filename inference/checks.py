@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from gwodds.inference.program import Program
+from gwodds.inference.program import Description, Program
 from gwodds.inference.weights import Floats
 from gwodds.models.data import lowest_sample_rate, to_time_domain
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
 from gwodds.models.priors import ANGLES, base_name
 
+MOST_MARGIN = 0.5  # seconds
 _CORNERS = 32
 _GPS_TIME = 1e6  # or more
 _MOST_SPILLED = 1e-3  # of a signal's energy
@@ -41,38 +42,45 @@ def require_one_band(program: Program, network: Network) -> None:
         )
 
 
-def _stated_reach(rng: np.random.Generator, program: Program, network: Network) -> tuple[float, float] | None:
-    """The times that approximants say they fill. A binary is longest in the last sliver of its prior."""
-    extremes = np.clip(np.rint(rng.random((1024, program.dimension))), 1e-7, 1 - 1e-7)
-    terms = program.describe(extremes, network).terms if program.approximants else ()
-    if not any(np.any(term.span) for term in terms):
-        return None
-    times = np.concatenate([np.ravel(term.arrival.T + end) for term in terms for end in term.span])
-    return float(times.min()), float(times.max())
+def prior_extremes(program: Program, count: int = 1024) -> Floats:
+    """Random corners of the unit cube. A binary is longest in the last sliver of its prior."""
+    return np.clip(np.rint(np.random.default_rng(0).random((count, program.dimension))), 1e-7, 1 - 1e-7)
+
+
+def stated_reach(described: Description) -> tuple[Floats, Floats]:
+    """The first and last time that each point's terms say they fill; 0 if none of them does."""
+    # A prior with GPS times in it is refused with its own message.
+    terms = [term for term in described.terms if np.any(term.span) and np.abs(term.arrival).max() < _GPS_TIME]
+    zeros = np.zeros((1, len(described.terms[0].arrival) if described.terms else 1))
+    times = np.vstack([zeros, *(term.arrival.T + end for term in terms for end in term.span)])
+    return times.min(axis=0), times.max(axis=0)
 
 
 def _spill(program: Program, network: Network, flat: tuple[float, float]) -> float:
-    end, margin = network.start + network.duration, min(network.duration / 16, 0.5)
+    end, margin = network.start + network.duration, min(network.duration / 16, MOST_MARGIN)
     first, last = max(flat[0], network.start + margin), min(flat[1], end - margin)
+    earliest, latest = stated_reach(program.describe(prior_extremes(program), network))
+    if earliest.min() < max(flat[0], network.start) or latest.max() > min(flat[1], end):
+        return 1.0
     rng = np.random.default_rng(0)
     corners = rng.choice([1e-3, 1 - 1e-3], (_CORNERS, program.dimension))
     for site in program.sites.values():
         if site.discrete:
             corners[_CORNERS // 2 :, site.columns] = rng.random((_CORNERS // 2, len(site.columns)))
-    reach = _stated_reach(rng, program, network)
-    has_span, whole = reach is not None, (max(flat[0], network.start), min(flat[1], end))
-    if reach and reach[1] < _GPS_TIME and not whole[0] <= reach[0] <= reach[1] <= whole[1]:
-        return 1.0
-    for term in program.describe(corners, network).terms:
+    terms = program.describe(corners, network).terms
+    for term in terms:
         if np.abs(term.arrival).max() > _GPS_TIME:
             raise InputError(
                 "The model has a GPS time in a prior. Its times are seconds from the reference time."
             )
-        before, after = (0, 0) if has_span else term.span
-        if np.min(term.arrival.T + before) < first or np.max(term.arrival.T + after) > last:
+        if term.arrival.min() < first or term.arrival.max() > last:
             return 1.0
+    # An approximant that states its span is taken at its word: some of an inspiral always lies before it.
+    trusted = [bool(program.approximants) and np.any(term.span) for term in terms]
+    if trusted and all(trusted):
+        return 0.0
 
-    whitened = np.nan_to_num(program.plain(corners, network, muted=has_span).whitened)
+    whitened = np.nan_to_num(program.plain(corners, network, muted=any(trusted)).whitened)
     audible = whitened[np.sum(np.abs(whitened) ** 2, axis=(1, 2)) > 1]
     in_band = network.whitening > 0
     depth = np.minimum(np.cumsum(in_band, axis=1), np.cumsum(in_band[:, ::-1], axis=1)[:, ::-1])
@@ -86,17 +94,22 @@ def _spill(program: Program, network: Network, flat: tuple[float, float]) -> flo
     return float(spilled.max(initial=0.0))
 
 
-def edge_notes(program: Program, units: Floats, log_bayes_factor: float) -> list[str]:
-    """Name the parameters of a detected signal whose posterior piles up in its prior's outer 1%."""
-    if log_bayes_factor < 5:
-        return []
-    return [
-        f"The posterior of {name} leans on the {side} edge of its prior: the prior may be too narrow."
-        for name, site in program.sites.items()
-        if not site.discrete and base_name(name) not in ANGLES
-        for side, outer in (
-            ("lower", units[:, site.columns] < 0.01),
-            ("upper", units[:, site.columns] > 0.99),
-        )
-        if outer.mean(axis=0).max() > 0.3
-    ]
+def edge_notes(program: Program, network: Network, units: Floats, log_bayes_factor: float) -> list[str]:
+    """Name the parameters of a detected signal whose posterior piles up against an end of its prior."""
+    notes = []
+    for name, site in program.sites.items() if log_bayes_factor >= 5 else ():
+        for side, edge in {"lower": 1e-7, "upper": 1 - 1e-7}.items():
+            outer = np.abs(units[:, site.columns] - edge) < 0.01
+            if site.discrete or base_name(name) in ANGLES or outer.mean(axis=0).max() <= 0.3:
+                continue
+            # Most of a prior that grows as the volume does lies far beyond any detected source.
+            points = np.vstack([units[:1023], units[:1]])
+            points[-1, site.columns] = edge
+            values = program.describe(points, network).values[name]
+            near, far = np.quantile(np.abs(values[:-1] - values[-1]), [0.05, 0.95], axis=0)
+            if site.shape or near < (far - near) / 4:
+                notes.append(
+                    f"The posterior of {name} leans on the {side} edge of its prior: "
+                    "the prior may be too narrow."
+                )
+    return notes

@@ -57,7 +57,7 @@ def nested_sample(rng: np.random.Generator, integrand: Integrand, request: Reque
     # Importance sampling errs low, by missing a mode, so a large shortfall counts against it.
     short = refined.log_evidence < log_evidence - 8 * error - 3 * refined.error - 0.01
     problem = f"importance sampling found less evidence than nested sampling (ln B {log_evidence:.1f})"
-    # A poor fit, or one to angles with no chart, may miss some of the posterior, which its weights cannot show.
+    # A poor fit, or one to angles with no chart, may miss some of the posterior, and its weights cannot tell.
     uncharted = isinstance(integrand, PlainIntegrand) and integrand.patchy(integrand.sampled).any()
     doubtful = uncharted or refined.diagnostics["efficiency"] < _POOR_EFFICIENCY
     return replace(
