@@ -49,10 +49,10 @@ def compute_groups(approximant: Approximant, groups: list[tuple[Floats, Floats]]
 
 @cache
 def _kernel(approximant: Approximant, count: int) -> Callable[..., Any]:
-    function = jax.jit(jax.vmap(approximant.function))
+    function: Any = jax.jit(jax.vmap(approximant.function))
     if approximant.name and jax.config.jax_enable_compilation_cache and jax.config.jax_compilation_cache_dir:
-        shapes = [jax.ShapeDtypeStruct((_ROWS, size), np.float64) for size in (count, ROW)]
-        key = repr((approximant.name, shapes, jax.__version__, jax.default_backend()))
+        shapes = [np.zeros((_ROWS, size)) for size in (count, ROW)]
+        key = repr((approximant.name, _ROWS, ROW, count, jax.__version__, jax.default_backend()))
         path = Path(jax.config.jax_compilation_cache_dir, f"waves-{hashlib.sha256(key.encode()).hexdigest()}")
         saved = (
             path.read_bytes() if path.exists() else _keep(path, export.export(function)(*shapes).serialize())

@@ -61,7 +61,7 @@ def evaluate(integrand: Integrand, positions: Floats, variates: Floats) -> Point
         # In three steps, so that neither the waveform nor the number of nodes is compiled into the rest.
         bare = replace(integrand, strata=None, filtered=None)
         units, *inputs = in_batches(partial(_place, bare), BATCH, positions, variates)
-        forms = strata.forms(np.column_stack(units), *inputs)
+        forms: Any = strata.forms(np.column_stack(units), *inputs)
         points: Point = in_batches(
             partial(_complete, bare), BATCH, positions, variates, np.column_stack(units), *forms
         )

@@ -43,7 +43,7 @@ class Box:
         They are Gaussians, made orthogonal symmetrically, so the box's edges are soft and do not ring.
         """
         centres = self.centres * self.duration
-        gaussians = np.exp(-np.pi * np.subtract.outer(centres, np.multiply(frequencies, self.duration)) ** 2)
+        gaussians = np.exp(-np.pi * np.subtract.outer(centres, np.asarray(frequencies) * self.duration) ** 2)
         values, vectors = np.linalg.eigh(np.exp(-np.pi / 2 * np.subtract.outer(centres, centres) ** 2))
         return np.asarray((vectors / np.sqrt(values)) @ vectors.T @ gaussians) * math.sqrt(
             self.duration / math.sqrt(2)

@@ -33,7 +33,7 @@ def white_noise_waves(
     count = math.ceil(math.log(_LEFT_OUT) / math.log(max(ratio, _LEFT_OUT)))
     energies = ratio ** np.arange(count)
 
-    x = math.sqrt(2 * c) * np.subtract(frequencies, frequency)
+    x = math.sqrt(2 * c) * (np.asarray(frequencies) - frequency)
     hermite = [np.zeros_like(x), (2 * c / math.pi) ** 0.25 * np.exp(-(x**2) / 2)]
     for order in range(1, count):
         hermite.append(math.sqrt(2 / order) * x * hermite[-1] - math.sqrt(1 - 1 / order) * hermite[-2])

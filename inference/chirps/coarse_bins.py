@@ -48,7 +48,7 @@ class CoarseBins:
         templates = waves * mixes[..., None]
         templates /= np.abs(templates).max(axis=(1, 2), keepdims=True) + 1e-300
         grams = np.asarray(self.grams).transpose(1, 2, 3, 0) * self.unit**2
-        powers = sum(
+        powers: Any = sum(
             (
                 (templates[:, k, None].conj() * templates).reshape(len(waves), -1)
                 @ row.reshape(-1, row.shape[-1])

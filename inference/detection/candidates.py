@@ -172,6 +172,10 @@ def make_proposer(
     favour = np.ones(len(weights)) if greedy else np.maximum(favour / favour.max(), 1e-3)
     weights = np.full(len(weights), 1 / len(weights)) if greedy else weights
     floats = (weights, favour, norms, variances, np.log(scales.weights), edges)
+    arrays = [
+        *(np.asarray(array, np.float32) for array in floats),
+        (offset + np.stack([low, high])).astype(np.int32),
+    ]
     coherent = geometry.rows > 1
     return Proposer(
         1024 if coherent else 512,
@@ -180,8 +184,7 @@ def make_proposer(
         greedy,
         filters,
         geometry,
-        *(np.asarray(array, np.float32) for array in floats),
-        (offset + np.stack([low, high])).astype(np.int32),
+        *arrays,
     )
 
 

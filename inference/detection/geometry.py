@@ -113,7 +113,7 @@ def survey(
         responses=np.ascontiguousarray(patterns.T, np.float32),
         row_delays=np.median(delays[order, 1], axis=1).astype(np.float32),
         shifts=shifts[[0, -1]].astype(np.float32),
-        time_units=np.interp(np.linspace(*shifts[[0, -1]], _TIME_CELLS + 1), shifts, time_units[1:]),
+        time_units=np.interp(np.linspace(shifts[0], shifts[-1], _TIME_CELLS + 1), shifts, time_units[1:]),
     )
 
     def power(units: Floats) -> Floats:
