@@ -1,5 +1,6 @@
 """The scan of a term whose basis is an approximant's: a bank over the whole prior, then close-ups."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,8 @@ from gwodds.inference.search import HIGHEST_SCORE, Search
 from gwodds.inference.weights import Floats, clipped, resample
 
 _STRATUM, _MOST_STRATA = 1500, 32  # templates
-_MEMBERS = 32  # that stand for a stratum
+_PLAUSIBLE = 45.0  # below the highest score. For a faint signal that is the whole prior
+_MEMBERS = 30  # that stand for a stratum
 _FAINT_SNR, _FAINT_TOLERANCE = 8.0, 0.2
 _TOLERANCE = 0.03  # in ln L, where there is a signal
 _ROUNDS, _PARENTS, _CHILDREN = 3, 64, 12
@@ -35,12 +37,12 @@ class ChirpSearch(Search):
         count = min(-(-len(bank) // _STRATUM), _MOST_STRATA)
         edges = np.quantile(bank[:, placed.lead], np.arange(1, count) / count)
         self.strata = Strata(self._family.approximant, placed.lead, edges, ())
-        members = [bank[self.strata.of(bank) == index] for index in range(count)]
-        faint = (self._bins(units, _FAINT_SNR, _FAINT_TOLERANCE) for units in members)
+        which = self.strata.of(bank)
+        faint = (self._bins([bank[which == index]], _FAINT_SNR, _FAINT_TOLERANCE) for index in range(count))
         self.strata = replace(self.strata, bins=tuple(faint))
 
         log_weights = placed.log_weights
-        heights = np.concatenate(
+        heights = first_heights = np.concatenate(
             [self._heights(self._series(part)) for part in np.array_split(bank, -(-len(bank) // _CHUNK))]
         )
         start = HIGHEST_SCORE + np.log(max(len(bank) / 256, 1))  # a peak must outweigh the whole bank
@@ -57,28 +59,30 @@ class ChirpSearch(Search):
         assert scores is not None
         self.bank, self.log_weights, self.spacing = bank, log_weights, 0.0
         self._scored = (whitened, scores[..., : self.length].astype(float))
-        self._peaks = bank, heights, members
+        self._bank_heights = heights
+        self._plausible = placed.units[first_heights > heights.max() - _PLAUSIBLE]
         return placed.resolved
 
     def focus(self, seeds: Floats, *, whole: bool) -> Strata:
-        """Strata that are accurate near `seeds`. With `whole`, a single one."""
-        bank, heights, members = self._peaks
-        if whole:
-            bins = self._bins(seeds, max(np.sqrt(2 * heights.max()), _FAINT_SNR), _TOLERANCE)
-            return replace(self.strata, edges=np.empty(0), bins=(bins,))
-        focused, seeded, banked = list(self.strata.bins), self.strata.of(seeds), self.strata.of(bank)
+        """Strata that are accurate wherever the posterior may lie. With `whole`, a single one."""
+        strata = replace(self.strata, edges=np.empty(0), bins=self.strata.bins[:1]) if whole else self.strata
+        focused, seeded = list(strata.bins), strata.of(seeds)
         for index in np.unique(seeded):
-            near = np.unique(seeds[seeded == index][:, self.roles.slow], axis=0, return_index=True)[1]
-            units = np.vstack([seeds[seeded == index][near], members[index][: max(_MEMBERS - len(near), 0)]])
-            snr = np.sqrt(2 * heights[banked == index].max(initial=0))
+            heights, near = self._bank_heights[strata.of(self.bank) == index], seeds[seeded == index]
+            snr = np.sqrt(2 * heights.max(initial=0))
             if snr > _FAINT_SNR or np.mean(seeded == index) > 0.1:
-                focused[index] = self._bins(units, snr, _TOLERANCE)
-        return replace(self.strata, bins=tuple(focused))
+                groups = near, self._plausible[strata.of(self._plausible) == index]
+                focused[index] = self._bins(groups, max(snr, _FAINT_SNR), _TOLERANCE)
+        return replace(strata, bins=tuple(focused))
 
-    def _bins(self, units: Floats, snr: float, tolerance: float) -> CoarseBins:
-        return make_bins(
-            self._family, self.rng.permutation(units)[:_MEMBERS], self._whitened, self._times, snr, tolerance
+    def _bins(self, groups: Sequence[Floats], snr: float, tolerance: float) -> CoarseBins:
+        """For some of each group, and for the longest and shortest signals among them all."""
+        every = np.vstack(groups)
+        ends = every[np.argsort(every[:, self.strata.lead])[[0, -1]]]
+        members = np.vstack(
+            [ends, *(self.rng.permutation(group)[: _MEMBERS // len(groups)] for group in groups)]
         )
+        return make_bins(self._family, members, self._whitened, self._times, snr, tolerance)
 
     def _series(self, units: Floats) -> Any:
         return np.nan_to_num(self.strata.each(CoarseBins.scores, units, *self._family.inputs(units)))
