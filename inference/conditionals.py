@@ -26,12 +26,23 @@ GRID = np.arange(64) / 64
 def draw_from_grid(variate: Array, log_heights: Array) -> tuple[Array, Array]:
     """For a periodic likelihood that is known on `GRID`, by cells that are uniform."""
     heights = jnp.exp(log_heights - log_heights.max())
-    mass = heights + jnp.roll(heights, -1) + 0.05 * heights.mean()
+    return draw_from_cells(variate, heights + jnp.roll(heights, -1) + 0.05 * heights.mean())
+
+
+def draw_time(variate: Array, scores: Array) -> tuple[Array, Array]:
+    """By equal cells, given a log-likelihood that leaves out coherence and the amplitude's prior."""
+    sharp, soft = (jnp.exp(power * (scores - scores.max())) for power in (1.0, 0.4))
+    return draw_from_cells(
+        variate, (0.6 * sharp / sharp.mean() + 0.3 * soft / soft.mean() + 0.1).astype(float)
+    )
+
+
+def draw_from_cells(variate: Array, mass: Array) -> tuple[Array, Array]:
     edges = jnp.concatenate([jnp.zeros(1), jnp.cumsum(mass)]) / mass.sum()
     cell = jnp.sum(edges[1:-1] <= variate)
     width = edges[cell + 1] - edges[cell]
-    unit = (cell + (variate - edges[cell]) / width) / len(GRID)
-    return jnp.clip(unit, TINY, 1 - TINY), jnp.log(width * len(GRID))
+    unit = (cell + (variate - edges[cell]) / width) / len(mass)
+    return jnp.clip(unit, TINY, 1 - TINY), jnp.log(width * len(mass))
 
 
 def draw_phase(variate: Array, match: Array, turns: int) -> tuple[Array, Array]:

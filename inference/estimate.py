@@ -10,6 +10,8 @@ import numpy as np
 from jax import Array
 
 from gwodds.inference.batching import WIDE_VECTORS, in_batches
+from gwodds.inference.chirps.coarse_bins import CoarseBins
+from gwodds.inference.chirps.strata import Strata
 from gwodds.inference.filtering import Quadratic
 from gwodds.inference.integrands import FactoredIntegrand, Integrand, Point
 from gwodds.inference.weights import Floats
@@ -57,14 +59,8 @@ def too_few_draws(size: float, request: Request, spent: int) -> tuple[str, ...]:
 
 def evaluate(integrand: Integrand, positions: Floats, variates: Floats) -> Point:
     """The collapsed integrand at many positions: a `Point` of arrays [position, set of variates]."""
-    if isinstance(integrand, FactoredIntegrand) and (strata := integrand.strata):
-        # In three steps, so that neither the waveform nor the number of nodes is compiled into the rest.
-        bare = replace(integrand, strata=None, filtered=None)
-        units, *inputs = in_batches(partial(_place, bare), BATCH, positions, variates)
-        forms: Any = strata.forms(np.column_stack(units), *inputs)
-        points: Point = in_batches(
-            partial(_complete, bare), BATCH, positions, variates, np.column_stack(units), *forms
-        )
+    if isinstance(integrand, FactoredIntegrand) and integrand.strata:
+        points = _in_three_steps(integrand, integrand.strata, positions, variates)
     else:
         points = in_batches(partial(_evaluate, integrand), BATCH, positions, variates)
     _require_numbers(integrand, points.unit, points.log_likelihood)
@@ -74,6 +70,26 @@ def evaluate(integrand: Integrand, positions: Floats, variates: Floats) -> Point
 @partial(jax.jit, compiler_options=WIDE_VECTORS)
 def _evaluate(integrand: Integrand, positions: Array, variates: Array) -> Point:
     return jax.vmap(integrand.collapsed)(positions, variates)
+
+
+def _in_three_steps(
+    integrand: FactoredIntegrand, strata: Strata, positions: Floats, variates: Floats
+) -> Point:
+    """So that neither the waveform nor the number of nodes is compiled into the rest."""
+    bare = replace(integrand, strata=None, filtered=None)
+
+    def match(bins: CoarseBins, *arrays: Any) -> Any:
+        return in_batches(partial(_match, bare, bins), 64, *arrays)
+
+    units, arguments = in_batches(partial(_place, bare), BATCH, positions, variates)
+    units, log_density, forms = strata.each(match, units, arguments, units)
+    points: Point = in_batches(partial(_complete, bare), BATCH, positions, variates, units, *forms)
+    return points._replace(log_weight=points.log_weight - log_density[:, None])
+
+
+@partial(jax.jit, compiler_options=WIDE_VECTORS)
+def _match(integrand: FactoredIntegrand, bins: CoarseBins, waves: Array, units: Array) -> Any:
+    return jax.vmap(partial(integrand.matched, bins))(waves, units)
 
 
 @jax.jit

@@ -11,8 +11,10 @@ from jax import Array
 from numpy.typing import NDArray
 
 from gwodds.inference.chart import TINY, Chart, rotate
+from gwodds.inference.chirps.coarse_bins import CoarseBins
 from gwodds.inference.chirps.strata import Strata
 from gwodds.inference.completion import Completion, Unit, moved
+from gwodds.inference.conditionals import draw_time
 from gwodds.inference.filtering import Quadratic, quadratic_form
 from gwodds.inference.program import Program
 from gwodds.inference.roles import Roles
@@ -83,16 +85,18 @@ class FactoredIntegrand:
     centre: Any  # supplies the columns outside the block
     charts: tuple[Chart, ...]
     strata: Strata | None = None  # which stand in for the full band
+    clock: Any = None  # if the time is drawn for each waveform: its shift in each of some equal cells
 
     @property
     def sampled(self) -> tuple[int, ...]:
-        conditional = {column for roles in self.roles for column in roles.conditional + roles.transfer}
+        conditional = {column for roles in self.roles for column in roles.conditional} | set(self._from_prior)
         return tuple(column for column in self.columns if column not in conditional)
 
     @property
     def _from_prior(self) -> list[int]:
         """The columns that the first few variates of a point's first row set."""
-        return sorted({column for roles in self.roles for column in roles.transfer})
+        time = {roles.time for roles in self.roles if roles.time is not None and self.clock is not None}
+        return sorted({column for roles in self.roles for column in roles.transfer} | time)
 
     def patchy(self, columns: Sequence[int]) -> NDArray[np.bool_]:
         """Along which of `columns` posteriors break into modes: the sky's, and the orientation's."""
@@ -138,13 +142,23 @@ class FactoredIntegrand:
             self._unit(self.sampled, position), dict(zip(self._from_prior, variates[0], strict=False))
         )
 
-    def placed(self, position: Array, variates: Array) -> tuple[Unit, Array, Array, Array]:
-        """The point in the model's cube, and its approximant's arguments, arrival times and calibration."""
+    def placed(self, position: Array, variates: Array) -> tuple[Array, Array]:
+        """The first of `collapsed`'s three steps: the point in the model's cube, and its arguments."""
         unit = self._start(position, variates)
-        return unit, *self._chirp(unit)
+        return jnp.array(unit), self._arguments(unit)
+
+    def matched(self, bins: CoarseBins, waves: Array, point: Array) -> tuple[Array, Array, Quadratic]:
+        """The second: the point with its time drawn, the log density of that, and its inner products."""
+        unit, log_density = list(point), jnp.zeros(())
+        if self.clock is not None and (time := self.roles[0].time) is not None:
+            (middle,) = self._completion.of_terms("arrival", moved(unit, {time: 0.5}))
+            unit[time], log_density = draw_time(
+                unit[time], bins.energies(waves, middle[:, None] + self.clock)
+            )
+        return jnp.array(unit), log_density, self._coarse_form(bins, waves, unit)
 
     def completed(self, position: Array, variates: Array, unit: Unit, form: Quadratic) -> Point:
-        """The rest of `collapsed`, given the point's inner products."""
+        """The third, given the point's inner products."""
         given = dict(zip(self.sampled, position, strict=True))
 
         def complete(row: Array) -> Point:
@@ -170,14 +184,19 @@ class FactoredIntegrand:
     def _completion(self) -> Completion:
         return Completion(self.program, self.roles, self.network)
 
-    def _chirp(self, unit: Unit) -> tuple[Array, Array, Array]:
-        arguments = self.program.select(lambda run: run.arguments[self.roles[0].call], unit, self.network)
+    def _arguments(self, unit: Unit) -> Any:
+        return self.program.select(lambda run: run.arguments[self.roles[0].call], unit, self.network)
+
+    def _coarse_form(self, bins: CoarseBins, waves: Array, unit: Unit) -> Quadratic:
         (arrival,), (transfer,) = (self._completion.of_terms(name, unit) for name in ("arrival", "transfer"))
-        return arguments, arrival, jnp.ones((len(arrival), 1)) if transfer is None else transfer
+        return bins.form(waves, arrival, jnp.ones((len(arrival), 1)) if transfer is None else transfer)
 
     def _form(self, unit: Unit) -> Quadratic:
-        if self.strata:
-            return self.strata.form(*self._chirp(unit))
+        if self.strata:  # a sampler that compiles the waveform into itself has a single stratum
+            (bins,) = self.strata.bins
+            return self._coarse_form(
+                bins, self.strata.approximant.function(self._arguments(unit), bins.frequencies), unit
+            )
         terms = self.program.terms
         columns = (self._completion.of_terms(name, unit) for name in ("basis", "arrival", "transfer"))
         placed = [

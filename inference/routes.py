@@ -135,7 +135,7 @@ def prepare(
     filtered = data.whitened * network.whitening
     columns = tuple(sorted(set(block.columns) - set(plan.gaussian(program, network, block))))
     return FactoredIntegrand(
-        program, columns, roles, network, filtered, middle, found.charts, found.strata
+        program, columns, roles, network, filtered, middle, found.charts, found.strata, found.clock
     ), found
 
 

@@ -30,6 +30,7 @@ class Scan:
     charts: tuple[Chart, ...]
     resolved: bool  # whether the banks were fine enough that no peak can lie between templates
     strata: Strata | None = None  # for a lone term whose basis is an approximant's
+    clock: Floats | None = None
 
 
 def scan(
@@ -66,5 +67,7 @@ def scan(
             seeds[np.ix_(rows, search.columns)] = found[:, search.columns]
             if turn + 1 < len(roles):
                 residual = np.asarray(subtract_fit(program, roles[index].term, data.network, residual, best))
-    strata = searches[0].focus(seeds, whole=compiled_whole) if isinstance(searches[0], ChirpSearch) else None
-    return Scan(seeds, charts, all(resolved), strata)
+    if not isinstance(chirp := searches[0], ChirpSearch):
+        return Scan(seeds, charts, all(resolved))
+    strata = chirp.focus(seeds, whole=compiled_whole)
+    return Scan(seeds, charts, all(resolved), strata, None if compiled_whole else chirp.clock())

@@ -15,6 +15,7 @@ from gwodds.inference.filtering import Quadratic
 from gwodds.inference.weights import Floats
 from gwodds.models.signal import spline_weights
 
+_RIDGE = 0.1
 _RADIANS_A_STEP = 0.25  # of the longest time shift, between the frequencies at which it is taken
 
 
@@ -42,6 +43,23 @@ class CoarseBins:
             axis=-1,
         )
         return Quadratic.by_detector(overlap, gram)
+
+    def energies(self, waves: Array, arrivals: Array) -> Array:
+        """Roughly the best ln L at `arrivals` [detector, time], with each detector fitted by itself."""
+        scaled = waves / jnp.maximum(jnp.abs(waves).max(), 1e-300)
+        gram = jnp.sum(self.grams * self.unit**2 * (scaled.conj()[:, None] * scaled), axis=-1)
+        # The ridge keeps faint harmonics from fitting the noise.
+        ridge = _RIDGE * jnp.trace(gram, axis1=1, axis2=2).real + 1e-30
+        precision = jnp.linalg.inv(gram + ridge[:, None, None] * np.eye(len(waves))).astype(np.complex64)
+        series = jnp.einsum("dtkn,kn->kdt", self.overlaps, scaled.conj().astype(np.complex64))
+        energy = jnp.einsum("kdt,dkl,ldt->dt", series.conj(), precision, series).real / 2
+        position = ((arrivals - self.times[0]) / (self.times[1] - self.times[0])).astype(np.float32)
+        nearest = jnp.clip(jnp.rint(position).astype(np.int32), 1, len(self.times) - 2)
+        before, at, after = (
+            jnp.take_along_axis(energy, nearest + tap, axis=1, mode="clip") for tap in (-1, 0, 1)
+        )
+        offset = position - nearest
+        return jnp.sum(at + offset * (after - before + offset * (after + before - 2 * at)) / 2, axis=0)
 
     def scores(self, waves: Any, mixes: Any) -> Any:
         """Half the squared SNR [template, detector, time] of `waves` [template, wave, node], mixed."""

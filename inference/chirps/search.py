@@ -15,7 +15,7 @@ from gwodds.inference.search import HIGHEST_SCORE, Search
 from gwodds.inference.weights import Floats, clipped, resample
 
 _STRATUM, _MOST_STRATA = 1500, 32  # templates
-_PLAUSIBLE = 45.0  # below the highest score. For a faint signal that is the whole prior
+_PLAUSIBLE = 20.0  # below the highest score. For a faint signal that is the whole prior
 _MEMBERS = 30  # that stand for a stratum
 _FAINT_SNR, _FAINT_TOLERANCE = 8.0, 0.2
 _TOLERANCE = 0.03  # in ln L, where there is a signal
@@ -31,7 +31,7 @@ class ChirpSearch(Search):
 
     def refine(self, whitened: Any) -> bool:
         self._family, self._whitened = Family(self.program, self.network, self.roles), whitened
-        self._times = (self.first + np.arange(max(self.length, 2))) * self.step
+        self._times = (self.first + np.arange(max(self.length, 3))) * self.step
         placed = place_bank(self.rng, self._family, self.pool)
         bank = placed.units
         count = min(-(-len(bank) // _STRATUM), _MOST_STRATA)
@@ -74,6 +74,13 @@ class ChirpSearch(Search):
                 groups = near, self._plausible[strata.of(self._plausible) == index]
                 focused[index] = self._bins(groups, max(snr, _FAINT_SNR), _TOLERANCE)
         return replace(strata, bins=tuple(focused))
+
+    def clock(self) -> Floats | None:
+        """The time's shift in equal cells of its prior, if the SNR series can stand for its likelihood."""
+        if self.roles.time is None or not (self.roles.phase or self.roles.gridded is not None):
+            return None
+        cells = 1 << max(int(1.2 * np.ptp(self.times) / self.step), 8).bit_length()
+        return np.interp((np.arange(cells) + 0.5) / cells, self.time_units, self.times)
 
     def _bins(self, groups: Sequence[Floats], snr: float, tolerance: float) -> CoarseBins:
         """For some of each group, and for the longest and shortest signals among them all."""

@@ -1,17 +1,13 @@
 """A prior cut into strata along one column, each with the coarse bins that its own waveforms need."""
 
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
-from jax import Array
 
 from gwodds.inference.approximants import compute_groups
-from gwodds.inference.batching import in_batches
 from gwodds.inference.chirps.coarse_bins import CoarseBins
-from gwodds.inference.filtering import Quadratic
 from gwodds.inference.weights import Floats
 from gwodds.models.approximant import Approximant
 
@@ -40,19 +36,3 @@ class Strata:
         ]
         order = np.argsort(np.argsort(which, kind="stable"))
         return jax.tree.map(lambda *leaves: np.concatenate(leaves)[order], *parts)
-
-    def forms(self, units: Floats, arguments: Floats, arrivals: Floats, transfers: Any) -> Quadratic:
-        def of_stratum(bins: CoarseBins, *arrays: Any) -> Any:
-            return in_batches(partial(_forms, bins), 64, *arrays)
-
-        return Quadratic(*self.each(of_stratum, units, arguments, arrivals, transfers))
-
-    def form(self, arguments: Array, arrival: Array, transfer: Array) -> Quadratic:
-        """For samplers that compile the waveform into themselves, and so take a single stratum."""
-        (bins,) = self.bins
-        return bins.form(self.approximant.function(arguments, bins.frequencies), arrival, transfer)
-
-
-@jax.jit
-def _forms(bins: CoarseBins, waves: Array, arrivals: Array, transfers: Array) -> Quadratic:
-    return jax.vmap(bins.form)(waves, arrivals, transfers)
