@@ -80,7 +80,7 @@ class ChirpSearch(Search):
         if self.roles.time is None or not (self.roles.phase or self.roles.gridded is not None):
             return None
         cells = 1 << max(int(1.2 * np.ptp(self.times) / self.step), 8).bit_length()
-        return np.interp((np.arange(cells) + 0.5) / cells, self.time_units, self.times)
+        return np.asarray(np.interp((np.arange(cells) + 0.5) / cells, self.time_units, self.times))
 
     def _bins(self, groups: Sequence[Floats], snr: float, tolerance: float) -> CoarseBins:
         """For some of each group, and for the longest and shortest signals among them all."""

@@ -122,7 +122,7 @@ def _distances(program: Program, roles: Roles, network: Network, ones: Array, ot
     bases = _bases(program, roles.term, network, jnp.concatenate([ones, others]))
     one, other = jnp.split(bases, 2)
 
-    def inner(left: Array, right: Any) -> Array:
+    def inner(left: Any, right: Any) -> Array:
         return jnp.sum(weight * (left.conj() * right).real, axis=(1, 2), keepdims=True)
 
     change, middle = other - one, (other + one) / 2
