@@ -93,5 +93,13 @@ def excess_divergence(one, other, one_ess, other_ess, other_weights=None) -> flo
 
 def worst_marginal(samples, reference, ess, reference_ess) -> tuple[float, str]:
     weights = reference.get("weight")
+
+    def size(name):
+        """cogwheel draws the sky from a table, so its draws of problem C hold 588 places, worth 167."""
+        if weights is None:
+            return reference_ess
+        shares = weights.groupby(reference[name]).sum() / weights.sum()
+        return min(reference_ess, 1 / (shares @ shares))
+
     names = [name for name in reference if name in samples]
-    return max((excess_divergence(samples[n], reference[n], ess, reference_ess, weights), n) for n in names)
+    return max((excess_divergence(samples[n], reference[n], ess, size(n), weights), n) for n in names)
