@@ -19,6 +19,7 @@ _PLAUSIBLE = 20.0  # below the highest score. For a faint signal that is the who
 _MEMBERS = 30  # that stand for a stratum
 _FAINT_SNR, _FAINT_TOLERANCE = 8.0, 0.2
 _TOLERANCE = 0.03  # in ln L, where there is a signal
+_LOUD_SNR = 21.0
 _ROUNDS, _PARENTS, _CHILDREN = 3, 64, 12
 _CHUNK = 2048
 
@@ -72,7 +73,9 @@ class ChirpSearch(Search):
             snr = np.sqrt(2 * heights.max(initial=0))
             if snr > _FAINT_SNR or np.mean(seeded == index) > 0.1:
                 groups = near, self._plausible[strata.of(self._plausible) == index]
-                focused[index] = self._bins(groups, max(snr, _FAINT_SNR), _TOLERANCE)
+                # A loud signal also feels roughness that a few members and midpoints do not show.
+                tolerance = _TOLERANCE / float(np.clip((snr / _LOUD_SNR) ** 4, 1, 6))
+                focused[index] = self._bins(groups, max(snr, _FAINT_SNR), tolerance)
         return replace(strata, bins=tuple(focused))
 
     def clock(self) -> Floats | None:
