@@ -29,8 +29,7 @@ class Problem(NamedTuple):
 
     @property
     def model(self):
-        priors = {site: parse_prior(text) for site, text in self.priors.items()}
-        return with_priors(MODELS[self.model_name], priors)
+        return with_priors(MODELS[self.model_name], {s: parse_prior(text) for s, text in self.priors.items()})
 
     @property
     def arrays(self):
@@ -52,6 +51,7 @@ BINARY_PRIORS = {
     "chi_2": "Uniform(-0.9, 0.9)",
     "luminosity_distance": "PowerLaw(2, 100, 4000)",
 }
+PRECESSING_PRIORS = {site: text for site, text in BINARY_PRIORS.items() if "chi_" not in site}
 PROBLEMS = {
     "B": Problem("B", "sine_gaussian", {}, "89.52 +- 0.01", 4500),
     "C": Problem("C", "aligned_binary", BINARY_PRIORS, "168.98 +- 0.03", 6900),

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import BINARY_PRIORS, measure, shared
+from common import PRECESSING_PRIORS, measure, shared
 from cyclopts import run
 
 import gwodds
@@ -50,7 +50,7 @@ def main(peer_python: Path | None = None, ours: bool = True) -> None:
     files = {name: next(shared().glob(f"data/GW150914/*-{name}_LOSC*.hdf5")) for name in ("H1", "L1")}
     data = gwodds.condition({name: gwodds.read_strain(path) for name, path in files.items()}, TIME).data
     if ours:
-        priors = {site: parse_prior(text) for site, text in BINARY_PRIORS.items() if "chi_" not in site}
+        priors = {site: parse_prior(text) for site, text in PRECESSING_PRIORS.items()}
         result = gwodds.infer(
             with_priors(precessing_binary, priors), data, progress=lambda text: print(text, file=sys.stderr)
         )

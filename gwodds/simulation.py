@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from gwodds.allowed_draws import MOST_ATTEMPTS, allowed_key, drawn_sites, meets, only_bounds
 from gwodds.inference.approximants import compute_waves
+from gwodds.inference.batching import rows_within
 from gwodds.inference.checks import require_fit
 from gwodds.inference.program import read_model
 from gwodds.inference.slips import explaining_slips
@@ -109,7 +110,7 @@ class Simulator:
 
     `log_priors_of` names sites, without their scopes, whose log prior density is wanted if they have one. It
     is that of the site alone, so a model with constraints is refused unless the caller is ready for a
-    `constrained` one.
+    `constrained` one. With `rows`, that many trials are made at once, and their strain stays on the device.
     """
 
     def __init__(
@@ -120,6 +121,7 @@ class Simulator:
         noise: bool = True,
         log_priors_of: Collection[str] = (),
         constrained: bool = False,
+        rows: int | None = None,
     ) -> None:
         self.program = read_model(model, network)
         require_fit(self.program, network)
@@ -129,7 +131,8 @@ class Simulator:
                 "Write that into the priors, or fix sites with `values`."
             )
         self._network = jax.device_put(network)
-        self._size = size = rows_within(_BATCH_BINS, network, _LARGEST_BATCH)
+        self._size = size = rows or rows_within(_BATCH_BINS, network.whitening.size, _LARGEST_BATCH)
+        self._stays = rows is not None
         bounds = self.program.other_terms
 
         def run(network: Network, key: Array, first: Array, waves: Any = None) -> Any:
@@ -168,14 +171,12 @@ class Simulator:
     def __call__(self, key: Array, trials: range) -> Draws:
         # Trial i always has the same place in a batch of the same size, so not even its rounding varies.
         firsts = range(trials.start - trials.start % self._size, trials.stop, self._size)
-        columns: list[NDArray[Any]] = []
-        for first in firsts:
-            leaves, structure = jax.tree.flatten(jax.device_get(self._batch(key, first)))
-            columns = columns or [np.empty((len(trials), *leaf.shape[1:]), leaf.dtype) for leaf in leaves]
-            low, high = max(first, trials.start), min(first + self._size, trials.stop)
-            for column, leaf in zip(columns, leaves, strict=True):
-                column[low - trials.start : high - trials.start] = leaf[low - first : high - first]
-        drawn, met = jax.tree.unflatten(structure, columns)
+        if self._stays and trials == range(firsts[0], firsts[0] + self._size):
+            drawn, met = self._batch(key, trials.start)
+            rest, met = jax.device_get((drawn._replace(whitened=None), met))
+            drawn = rest._replace(whitened=drawn.whitened)
+        else:
+            drawn, met = self._joined(key, firsts, trials)
         if not met.all():
             raise InputError(
                 f"None of {MOST_ATTEMPTS:,} draws met {', '.join(self.program.other_terms)}. "
@@ -190,10 +191,15 @@ class Simulator:
             )
         return Draws(dict(drawn.parameters), *drawn[1:])
 
-
-def rows_within(bins: int, network: Network, most: int) -> int:
-    """The largest power of two of trials, from 1 to `most`, that hold no more than `bins` values."""
-    return min(most, 1 << max(bins // network.whitening.size, 1).bit_length() - 1)
+    def _joined(self, key: Array, firsts: range, trials: range) -> Any:
+        columns: list[NDArray[Any]] = []
+        for first in firsts:
+            leaves, structure = jax.tree.flatten(jax.device_get(self._batch(key, first)))
+            columns = columns or [np.empty((len(trials), *leaf.shape[1:]), leaf.dtype) for leaf in leaves]
+            low, high = max(first, trials.start), min(first + self._size, trials.stop)
+            for column, leaf in zip(columns, leaves, strict=True):
+                column[low - trials.start : high - trials.start] = leaf[low - first : high - first]
+        return jax.tree.unflatten(structure, columns)
 
 
 def point_text(values: Mapping[str, Any]) -> str:

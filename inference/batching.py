@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 BATCH = 512
 WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}  # a sixth faster where the CPU has them
-_DEVICE_BINS, _MOST_DEVICE_ROWS = 2**24, 4096  # a complex array of these bins takes 256 MB
+_DEVICE_BYTES_PER_BIN = 3000  # room for the temporaries of several threads
+_MOST_DEVICE_ROWS = 4096
 _MOST_THREADS = 8  # beyond this they mostly wait for the interpreter
 
 
@@ -26,12 +27,22 @@ def threads_here() -> int:
 
 
 def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
+    """Whether compiled code runs on the CPU here and now."""
+    chosen = jax.config.jax_default_device or jax.default_backend()
+    return bool(getattr(chosen, "platform", chosen) == "cpu")
+
+
+def rows_within(budget: int, bins: int, most: int) -> int:
+    """The largest power of two of rows, from 1 to `most`, that hold no more than `budget` values."""
+    return min(most, 1 << max(budget // bins, 1).bit_length() - 1)
 
 
 def rows_for_device(cpu_rows: int, bins: int) -> int:
-    """How many waveforms of `bins` to give a function that runs them by `each` or `one_at_a_time`."""
-    return cpu_rows if on_cpu() else int(np.clip(_DEVICE_BINS // bins, 1, _MOST_DEVICE_ROWS))
+    """How many rows of `bins` to take at once: on a GPU, as many as suit its memory."""
+    if on_cpu():
+        return cpu_rows
+    memory = jax.devices()[0].memory_stats()["bytes_limit"]
+    return rows_within(memory // _DEVICE_BYTES_PER_BIN, bins, _MOST_DEVICE_ROWS)
 
 
 def one_at_a_time(function: Callable[..., Any]) -> Any:
@@ -42,6 +53,8 @@ def one_at_a_time(function: Callable[..., Any]) -> Any:
 
 def each(function: Callable[[Any], Any], rows: Any) -> Any:
     """`function` of every row: in turn on a CPU, and all at once on a GPU."""
+    if len(jax.tree.leaves(rows)[0]) == 1:  # a loop would copy it in and out
+        return jax.tree.map(lambda leaf: leaf[None], function(jax.tree.map(lambda leaf: leaf[0], rows)))
     return jax.lax.map(function, rows) if on_cpu() else jax.vmap(function)(rows)
 
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from numpyro.ops.provenance import eval_provenance
 
 from gwodds.inference.approximants import compute_waves
-from gwodds.inference.batching import in_batches
+from gwodds.inference.batching import in_batches, rows_within
 from gwodds.inference.digests import absorb
 from gwodds.inference.tracing import Run, Site, find_sites, run_model, silence
 from gwodds.models.approximant import Approximant
@@ -178,7 +178,7 @@ class Program:
 
 def plain_rows(network: Network, most: int) -> int:
     """How many whole waveforms to hold at once. A long file's are tens of megabytes each."""
-    return int(np.clip(2**20 // network.whitening.size, 1, most))
+    return rows_within(2**20, network.whitening.size, most)
 
 
 def _split(sites: Iterable[Site], unit: Any) -> dict[str, Array]:

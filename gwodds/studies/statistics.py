@@ -84,7 +84,7 @@ class Statistics:
         """Each trial's values, as ``statistics/NAME``, and its Bayes factors' errors, as ``errors/NAME``."""
         values, errors = {}, {}
         for name in self._functions:  # first, since they are the likeliest to fail
-            rows = zip(trials, whitened, strict=True)
+            rows = zip(trials, np.asarray(whitened), strict=True)
             with _ONE_AT_A_TIME:
                 values[name] = np.array([self._apply(name, row, f"{group} trial {i}") for i, row in rows])
         for name, factor in self._bayes_factors.items():

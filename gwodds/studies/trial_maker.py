@@ -7,9 +7,10 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from gwodds.inference.batching import on_cpu, rows_for_device, rows_within
 from gwodds.model_text import naming
 from gwodds.models import InputError, gaussian_noise
-from gwodds.simulation import Simulator, rows_within
+from gwodds.simulation import Simulator
 from gwodds.studies.parameters import DISTANCE, derived, member_names, of_present_site, without_idle
 from gwodds.studies.real_strain import RealNoise
 from gwodds.studies.statistics import Statistics, label
@@ -30,15 +31,19 @@ class TrialMaker:
         self._study, network = study, study.setup
         self._real = study.network if isinstance(study.network, RealNoise) else None
         self._is_gaussian = self._real is None and study.noise is gaussian_noise
+        bins = network.whitening.size
+        self.batch_size = rows_for_device(rows_within(_BATCH_BINS, bins, _LARGEST_BATCH), bins)
+        rows = None if on_cpu() else self.batch_size
         with naming("signal"):
-            self._signal = Simulator(study.signal, network, noise=self._is_gaussian, log_priors_of=[DISTANCE])
+            self._signal = Simulator(
+                study.signal, network, noise=self._is_gaussian, log_priors_of=[DISTANCE], rows=rows
+            )
         with naming("noise"):
-            self._noise = Simulator(study.noise, network)
+            self._noise = Simulator(study.noise, network, rows=rows)
         self.statistics = Statistics(study)
         older = self.statistics.older
         self._excess = older.excess if self._is_gaussian and older and "energy" in older.names else None
         self.groups = ("noise", "signal", "excess") if self._excess else ("noise", "signal")
-        self.batch_size = rows_within(_BATCH_BINS, network, _LARGEST_BATCH)
         root = jax.random.key(study.seed)
         self._keys = {stream: jax.random.fold_in(root, index) for index, stream in enumerate(_STREAMS)}
 
@@ -65,7 +70,9 @@ class TrialMaker:
         if group != "signal":
             whitened, columns = self._background(group, trials)
             if group == "excess" and self._excess:
-                whitened = self._excess.inflate(whitened, self._uniform("inflation", trials, 1)[:, 0])
+                whitened = self._excess.inflate(
+                    np.asarray(whitened), self._uniform("inflation", trials, 1)[:, 0]
+                )
             return whitened, columns
         with naming("signal"):
             drawn = self._signal(self._keys[group], trials)

@@ -36,11 +36,11 @@ class Bank:
         """[template, basis, bin]."""
         return bases_at(program, network, term, self.units)
 
-    def error(self, snr: float) -> float:
+    def error(self, snr: Floats) -> Floats:
         """The typical error in ln B that the spacing causes, for a signal of this SNR."""
-        width = max(snr * self.spacing, 1e-3)  # the spacing, in units of the peak's standard deviation
+        width = np.maximum(snr * self.spacing, 1e-3)  # the spacing, in units of the peak's standard deviation
         ripple = np.sqrt(2 * self.dimensions) * np.exp(-2 * (np.pi / width) ** 2)
-        return float(np.hypot(ripple, self.dimensions * max(width**2 - 12, 0) / 20))
+        return np.asarray(np.hypot(ripple, self.dimensions * np.maximum(width**2 - 12, 0) / 20))
 
 
 def bases_at(program: Program, network: Network, term: int, units: Floats) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gwodds.inference.detection.closed_form import closed_form
-from gwodds.inference.detection.evidence import Known, Sampled
+from gwodds.inference.detection.evidence import Known, Rounds, Sampled
 from gwodds.inference.detection.overlaps import Piece, Residual
 from gwodds.inference.detection.parts import Part, both, overlap, parts_of, read_cases
 from gwodds.inference.detection.term_search import TermSearch, make_search
@@ -22,6 +22,7 @@ from gwodds.models.noise import Model, gaussian_noise
 _TOLERANCE = np.array([-1e6, -5, 20, 35, 1e9]), np.array([1e5, 0.15, 0.15, 0.4, 3e8])
 _SLOW_ROUTE_FACTOR = 3.0  # integrating afresh costs a hundred searches, so it waits for a larger error
 _MOST_DOUBT = 0.06
+_SEED_BINS = 16
 
 
 class BayesFactor:
@@ -71,18 +72,35 @@ class BayesFactor:
         self.route = ", ".join(name for name, used in routes.items() if used) or "no parameters"
 
     def __call__(self, whitened: Any) -> tuple[Floats, Floats]:
-        known = {part: np.stack(form(whitened), axis=1) for part, form in self._closed_forms.items()}
         signal, noise = self._hypotheses
-        if len(known) == len(parts_of(signal + noise)) == len(signal) == 1 and not parts_of(noise):
-            log_value, error = known[signal[0].parts[0]].T
-            return log_value, error
+        if len(signal) == len(signal[0].parts) == 1 and not parts_of(noise):
+            (part,) = signal[0].parts
+            if part in self._closed_forms:
+                return self._closed_forms[part](np.asarray(whitened))
+            if (search := self._searches.get(part)) and not signal[0].log_probability:
+                found = np.hstack([self._alone(part, search, rows) for rows in groups(whitened, search.rows)])
+                return found[0], found[1]
+        whitened = np.asarray(whitened)
+        known = {part: np.stack(form(whitened), axis=1) for part, form in self._closed_forms.items()}
         results = np.empty((2, len(whitened)))
         for trial, data in enumerate(whitened):
             results[:, trial] = self._trial(data, {part: Known(*rows[trial]) for part, rows in known.items()})
         return results[0], results[1]
 
+    def _alone(self, part: Part, search: TermSearch, whitened: Any) -> Floats:
+        """One part against Gaussian noise needs no sums, so its trials can take their rounds together."""
+        rounds, trials = Rounds(generators_of(whitened), part, search, whitened), np.arange(len(whitened))
+        while len(trials):
+            rounds.repeat(trials)
+            excess = rounds.error / np.interp(rounds.log_value, *_TOLERANCE)
+            trials = np.flatnonzero((excess > 1) & rounds.can_repeat)
+        found = np.stack([rounds.log_value, rounds.error])
+        for trial in np.flatnonzero(excess > _SLOW_ROUTE_FACTOR):
+            found[:, trial] = self._trial(np.asarray(whitened)[trial], {})
+        return found
+
     def _trial(self, whitened: Any, evidences: dict[Part, Any]) -> tuple[float, float]:
-        rng = generator_of(whitened)
+        (rng,) = generators_of(whitened[None])
         sides = [
             Residual(rng, partial(self._estimate, rng), whitened, cases, evidences)
             for cases in self._hypotheses
@@ -106,9 +124,15 @@ class BayesFactor:
         return Sampled(rng, part, self._searches.get(part), whitened)
 
 
-def generator_of(whitened: Any) -> np.random.Generator:
-    """Random numbers that depend only on one trial's data, so that a statistic is a function of them."""
-    return np.random.default_rng(zlib.crc32(np.ascontiguousarray(whitened).data))
+def generators_of(whitened: Any) -> list[np.random.Generator]:
+    """Random numbers that depend only on each trial's data, so that a statistic is a function of them."""
+    # A few bins, and too coarsely for a GPU's rounding to matter.
+    some = np.ascontiguousarray(whitened[..., :: -(-whitened.shape[-1] // _SEED_BINS)], np.complex64)
+    return [np.random.default_rng(zlib.crc32(row.data)) for row in some]
+
+
+def groups(whitened: Any, size: int) -> list[Any]:
+    return [whitened[first : first + size] for first in range(0, len(whitened), size)]
 
 
 def _improve(effects: dict[Any, float], tolerance: float) -> bool:

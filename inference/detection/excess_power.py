@@ -44,7 +44,8 @@ class ExcessPower:
 
     def _coordinates(self, whitened: Any) -> list[Any]:
         # One product for each trial, so that not even the rounding depends on the batch.
-        return [np.matvec(dual, whitened[:, detector]) for detector, dual in enumerate(self._duals)]
+        rows = np.asarray(whitened).swapaxes(0, 1)
+        return [np.matvec(dual, row) for dual, row in zip(self._duals, rows, strict=True)]
 
 
 def excess_power(tiling: Tiling, sources: Sources, network: Network) -> ExcessPower:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gwodds.inference.detection.bayes_factor import generator_of
+from gwodds.inference.detection.bayes_factor import generators_of, groups
 from gwodds.inference.detection.parts import parts_of, read_cases
 from gwodds.inference.detection.term_search import make_search
 from gwodds.inference.weights import Floats
@@ -36,11 +36,12 @@ class MatchedFilterBank:
         self._searches = [make_search(part, greedy=True) for part in parts]
 
     def __call__(self, whitened: Any) -> Floats:
-        return np.array([self._trial(data) for data in whitened])
+        size = min(search.rows for search in self._searches)
+        return np.concatenate([self._best(rows) for rows in groups(whitened, size)])
 
-    def _trial(self, whitened: Any) -> float:
-        rng, best = generator_of(whitened), 0.0
+    def _best(self, whitened: Any) -> Floats:
+        rngs, found = generators_of(whitened), []
         for search in self._searches:
             scores = search.scores(whitened)
-            best = max(best, *(search.best_snr(rng, scores) for _ in range(_ROUNDS)))
-        return best
+            found += [search.best_snr(rngs, scores) for _ in range(_ROUNDS)]
+        return np.asarray(np.max(found, axis=0))

@@ -1,5 +1,6 @@
 """The coherent statistics of a trial, each maximised over the grid of directions, times and frequencies."""
 
+import math
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,13 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from gwodds.inference.batching import in_batches
+from gwodds.inference.batching import each, in_batches, rows_for_device
 from gwodds.inference.detection.older_grid import SHORTLIST, Grid
 from gwodds.inference.weights import Floats
 from gwodds.models.signal import computed_once
 
 _LEAKAGE = 0.05  # the share of a signal's energy that the grid may put into the null streams
-_BATCH = 8
+_BATCH, _MOST_ROWS = 8, 256
 _PATCH = 4000  # directions at once: above 4,096, XLA takes four times as long for each
 _TINY = 1e-30
 
@@ -30,7 +31,8 @@ class Constants(NamedTuple):
 def scan(grid: Grid, constants: Constants, whitened: Any) -> dict[str, Floats]:
     """Each statistic, [trial]; or [trial, value] if it has a constant."""
     single = Constants(*(np.asarray(values, np.float32) for values in constants))
-    found = in_batches(partial(_scan, grid, single), _BATCH, np.asarray(whitened, np.complex64))
+    rows = min(rows_for_device(_BATCH, math.prod(whitened.shape[1:]) + SHORTLIST * _PATCH), _MOST_ROWS)
+    found = in_batches(partial(_scan, grid, single), rows, np.asarray(whitened, np.complex64))
     return {name: values.astype(float) for name, values in found.items()}
 
 
@@ -49,7 +51,7 @@ def _scan(grid: Grid, constants: Constants, whitened: Array) -> Any:
     patches = [
         jnp.moveaxis(table[..., members], -2, 0) for table in (grid.lag_indices, grid.patterns, grid.spans)
     ]
-    return jax.lax.map(of_trial, whitened)
+    return each(of_trial, whitened)
 
 
 def _shortlist(grid: Grid, data: Array) -> tuple[Any, Any]:

@@ -1,18 +1,20 @@
-"""One term against one trial's data: its evidence, or its best match. Tables are built once for all trials.
+"""One term against trials' data: its evidence, or its best match. Tables are built once for all trials.
 
 The proposer says where to look, and the model's own factors and priors give every weight.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 
-from gwodds.inference.batching import WIDE_VECTORS
+from gwodds.inference.batching import WIDE_VECTORS, each, rows_for_device
 from gwodds.inference.completion import Completion, Unit, moved
 from gwodds.inference.detection.candidates import Candidates, Proposer, Scores, make_proposer
 from gwodds.inference.detection.geometry import survey
@@ -25,6 +27,20 @@ from gwodds.inference.roles import Roles
 from gwodds.inference.weights import Floats
 from gwodds.models.network import Network
 from gwodds.models.signal import computed_once
+
+_CALLS = 8  # for a round of a whole group. Later rounds take few of its trials, and should cost less
+
+type Generators = Sequence[np.random.Generator]
+type Indices = NDArray[np.intp]
+
+
+class Tally(NamedTuple):
+    """What an evidence needs of one round. Its weights are in units of the largest."""
+
+    top: Any  # the log of that
+    mean: Any
+    squares: Any  # of each family's part in the mean, summed
+    snr: Any  # the mean of weight times SNR
 
 
 @jax.tree_util.register_dataclass
@@ -41,24 +57,43 @@ class TermSearch:
     gram: Any  # [template, detector, basis, basis]
     pattern: Any  # [completion, variate], spread evenly, and shifted at random for each candidate
 
+    @property
+    def rows(self) -> int:
+        """How many trials to search together."""
+        return rows_for_device(1, max(self.network.whitening.size, self.proposer.filters.gain.size // 4))
+
     def scores(self, whitened: Any) -> Scores:
+        """Of up to `rows` trials. Several are padded to that number, so that they compile once."""
+        if 1 < len(whitened) < self.rows:
+            whitened = np.asarray(whitened)[np.arange(self.rows) % len(whitened)]
         return _scores(self, whitened)  # type: ignore[no-any-return]
 
-    def weigh(self, rng: np.random.Generator, scores: Scores) -> Any:
-        """The candidates' ancestors, and the log weights, SNRs and units [candidate, completion] of draws."""
-        return jax.device_get(_weigh(self, scores, *self._variates(rng)))
+    def weigh(self, rngs: Generators, scores: Scores, trials: Indices) -> tuple[Floats, list[Any]]:
+        """A round for some trials: their `Tally`, and for each few, the draws as they lie on the device."""
+        tallies, draws = zip(*self._run(_weigh, rngs, scores, trials), strict=True)
+        return np.concatenate(jax.device_get(tallies))[: len(trials)], list(draws)
 
-    def best_snr(self, rng: np.random.Generator, scores: Scores) -> float:
+    def best_snr(self, rngs: Generators, scores: Scores) -> Floats:
         """The largest network SNR among a greedy proposer's candidates, at any amplitude."""
-        return float(_best_snr(self, scores, *self._variates(rng)))
+        found = self._run(_best_snr, rngs, scores, np.arange(len(rngs)))
+        return np.concatenate(jax.device_get(found))[: len(rngs)]
 
-    def _variates(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        return rng.random(self.proposer.variates), rng.random((self.proposer.kept, self.pattern.shape[1]))
+    def _run(self, kernel: Any, rngs: Generators, scores: Scores, trials: Indices) -> list[Any]:
+        width = -(-len(scores.table) // _CALLS)
+        size = self.proposer.variates + self.proposer.kept * self.pattern.shape[1]
+        found = []
+        for first in range(0, len(trials), width):
+            own, variates = trials[first : first + width], np.zeros((width, size))
+            for trial, row in zip(own, variates, strict=False):
+                rngs[trial].random(out=row)
+            found.append(kernel(self, scores, np.resize(own, width), variates))
+        return found
 
-    def complete(self, finish: Any, scores: Scores, variates: Array, shifts: Array) -> tuple[Candidates, Any]:
+    def complete(self, finish: Any, scores: Scores, row: Array) -> tuple[Candidates, Any]:
         """``finish(completion, unit, form, variates)`` for every completion of every candidate."""
         proposer, roles = self.proposer, self.roles
-        candidates = proposer.draw(scores, variates)
+        candidates = proposer.draw(scores, row[: proposer.variates])
+        shifts = row[proposer.variates :].reshape(proposer.kept, -1)
         completion = Completion(self.program, (roles,), self.network)
 
         def of(template: Array, member: Array, shift: Array, offset: Array) -> Any:
@@ -109,29 +144,53 @@ def make_search(part: Part, *, greedy: bool) -> TermSearch:
     return TermSearch(program, roles, tuple(free), *jax.device_put((network, *arrays)))
 
 
+def _for_trials(of_one: Any) -> Any:
+    """Compile ``of_one(search, scores, variates)`` for some of a group's trials."""
+
+    @partial(jax.jit, compiler_options=WIDE_VECTORS)
+    def of_some(search: TermSearch, scores: Scores, trials: Array, variates: Array) -> Any:
+        chosen = scores if len(scores.table) == 1 else jax.tree.map(lambda leaf: leaf[trials], scores)
+        return each(lambda row: of_one(search, *row), (chosen, variates))
+
+    return of_some
+
+
 @partial(jax.jit, compiler_options=WIDE_VECTORS)
-def _scores(search: TermSearch, whitened: Array) -> Scores:
+def _scores(search: TermSearch, whitened: Array) -> Any:
     network, here = search.network, np.array(search.program.terms[search.roles.term].detectors)
-    filtered = (whitened * (network.whitening / network.whitening.max()))[here]
-    return search.proposer.scores(search.proposer.filters.table(network, filtered))
+
+    def of_trial(data: Array) -> Scores:
+        filtered = (data * (network.whitening / network.whitening.max()))[here]
+        return search.proposer.scores(search.proposer.filters.table(network, filtered))
+
+    return each(of_trial, whitened)
 
 
-@partial(jax.jit, compiler_options=WIDE_VECTORS)
-def _weigh(search: TermSearch, scores: Scores, variates: Array, shifts: Array) -> Any:
+@_for_trials
+def _weigh(search: TermSearch, scores: Scores, variates: Array) -> Any:
     def finish(completion: Completion, unit: Unit, form: Quadratic, row: Array) -> Any:
         unit, log_density = completion.draw(unit, form, row)
         coefficients = completion.coefficients(unit)
         snr = jnp.sqrt(jnp.maximum(form.snr_squared(coefficients), 0))
         return form.log_likelihood(coefficients) - log_density, snr, jnp.array(unit)
 
-    candidates, (log_weight, snr, unit) = search.complete(finish, scores, variates, shifts)
-    return candidates.ancestor, log_weight + candidates.log_weight[:, None], snr, unit
+    candidates, (log_weight, snr, unit) = search.complete(finish, scores, variates)
+    log_weight += candidates.log_weight[:, None]
+    top = jnp.where(jnp.isnan(log_weight).any(), np.nan, jnp.maximum(log_weight.max(), -1e300))
+    weights = jnp.exp(log_weight - top)
+    # Candidates with one ancestor move together, so they count as a single draw.
+    related = candidates.ancestor[:, None] == candidates.ancestor
+    own = weights.sum(axis=1)
+    tally = Tally(
+        top, weights.mean(), jnp.sum(related * own * own[:, None]) / weights.size**2, jnp.mean(weights * snr)
+    )
+    return jnp.stack(tally), (log_weight, snr, unit)
 
 
-@partial(jax.jit, compiler_options=WIDE_VECTORS)
-def _best_snr(search: TermSearch, scores: Scores, variates: Array, shifts: Array) -> Array:
+@_for_trials
+def _best_snr(search: TermSearch, scores: Scores, variates: Array) -> Array:
     def finish(completion: Completion, unit: Unit, form: Quadratic, _: Array) -> Array:
         return completion.best_snr(unit, form, 0)
 
-    candidates, snrs = search.complete(finish, scores, variates, shifts)
+    candidates, snrs = search.complete(finish, scores, variates)
     return jnp.where(candidates.log_weight[:, None] > -np.inf, snrs, 0).max()

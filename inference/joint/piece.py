@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from gwodds.inference.approximants import compute_waves
-from gwodds.inference.batching import in_batches
+from gwodds.inference.batching import in_batches, rows_within
 from gwodds.inference.chirps.nodes import find_carriers, find_nodes, interpolation
 from gwodds.inference.estimate import Estimate
 from gwodds.inference.program import Program
@@ -39,7 +39,7 @@ class Piece:
         With a relative `accuracy`, costly waveforms are interpolated. The draws must be in random order.
         """
         program = self.program
-        size = int(np.clip(_BATCH_BINS // len(network.bins), 1, _LARGEST_BATCH))
+        size = rows_within(_BATCH_BINS, len(network.bins), _LARGEST_BATCH)
         arguments = program.describe(units, network).arguments if program.approximants else []
         sources = [
             _source(*call, network, accuracy) for call in zip(program.approximants, arguments, strict=True)
