@@ -9,8 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from gwodds.models.data import Data
 from gwodds.models.network import Network
-from gwodds.models.signal import Term, spline_weights
+from gwodds.models.signal import Term, computed_once, spline_weights
 
 _LANES = 64
 
@@ -45,35 +46,50 @@ class Quadratic(NamedTuple):
         return self.match(coefficient).real - self.snr_squared(coefficient) / 2
 
 
-def quadratic_form(terms: Sequence[Term], network: Network, filtered: Array) -> Quadratic:
-    """The likelihood as a function of all `terms`' coefficients, ordered by term, detector and basis.
+class Filtered(NamedTuple):
+    """The data as every waveform needs them. A compiled loop would lay them out again for each."""
 
-    `filtered` is the whitened data times the whitening, [detector, bin].
-    """
-    weight = jnp.asarray(network.whitening) ** 2
+    values: Any  # whitened twice, [detector, bin]
+    lanes: tuple[list[Any], ...]  # of those, for each term's detectors
+    weights: tuple[list[Any], ...]  # lanes of the squared whitening, likewise
+
+    @classmethod
+    def of(cls, data: Data, detectors: Sequence[Sequence[int]]) -> "Filtered":
+        whitening = np.asarray(data.network.whitening)
+        values, rows = data.whitened * whitening, [list(own) for own in detectors]
+        lanes, weights = (tuple(_lanes(np, array[own]) for own in rows) for array in (values, whitening**2))
+        return jax.device_put(cls(values, lanes, weights))  # type: ignore[no-any-return]
+
+
+def quadratic_form(terms: Sequence[Term], network: Network, filtered: Filtered) -> Quadratic:
+    """The likelihood as a function of all `terms`' coefficients, ordered by term, detector and basis."""
     overlap, rows = [], []
-    for term in terms:
-        here = np.array(term.detectors)
-        overlap.append(
-            fourier_sum(
-                network, term.basis.conj(), filtered[here] * _transfer(term, network).conj(), term.arrival
-            ).ravel()
-        )
+    for term, lanes, weight in zip(terms, filtered.lanes, filtered.weights, strict=True):
+        if term.transfer is not None:
+            lanes = _lanes(jnp, filtered.values[np.array(term.detectors)] * _transfer(term, network).conj())
+        overlap.append(_fourier_sum(network, term.basis.conj(), lanes, term.arrival).ravel())
         rows.append([_gram(network, weight, term, other) for other in terms])
     return Quadratic(jnp.concatenate(overlap), jnp.block(rows))
 
 
-def _gram(network: Network, weight: Array, left: Term, right: Term) -> Array:
+def _gram(network: Network, lanes: list[Array], left: Term, right: Term) -> Array:
     same_detector = np.equal.outer(left.detectors, right.detectors)
     shape = (len(left.detectors), len(left.basis), len(right.basis))
     products = (left.basis.conj()[:, None] * right.basis).reshape(-1, len(network.bins))
-    weight = weight[np.array(left.detectors)]
-    if left is right:
+    weight = jnp.asarray(network.whitening)[np.array(left.detectors)] ** 2
+    if left is right and left.transfer is None and len(left.basis) == 1:  # a lone dot would not vectorise
+        steps = *_lanes(jnp, products.real), *lanes
+        sums = jax.lax.scan(lambda total, row: (total + row[0] * row[1], None), 0 * lanes[0][0], steps)[
+            0
+        ].sum(1)
+    elif left is right:
         weight *= jnp.abs(_transfer(left, network)) ** 2
         sums = weight @ products.real.T + (1j * weight @ products.imag.T if _has_imaginary(left) else 0)
     elif same_detector.any():
         weight *= _transfer(left, network).conj() * (same_detector @ _transfer(right, network))
-        sums = fourier_sum(network, products, weight, left.arrival - same_detector @ right.arrival)
+        sums = _fourier_sum(
+            network, products, _lanes(jnp, weight), left.arrival - same_detector @ right.arrival
+        )
     else:
         sums = jnp.zeros(shape)
     gram = sums.reshape(shape)[:, :, None, :] * same_detector[:, None, :, None]
@@ -90,22 +106,21 @@ def _has_imaginary(term: Term) -> bool:
     return jnp.iscomplexobj(term.basis) and len(term.basis) > 1
 
 
-def fourier_sum(network: Network, waves: Array, weights: Array, times: Array) -> Array:
-    """``sum_f waves[k, f] weights[d, f] exp(2 pi i f times[d])``, as [d, k].
+def _lanes(xp: Any, array: Any) -> list[Any]:
+    """The real part of [row, bin], and any imaginary one, as [step, row, lane]."""
+    padded = xp.pad(array, ((0, 0), (0, -array.shape[-1] % _LANES)))
+    lanes = padded.reshape(len(array), -1, _LANES).swapaxes(0, 1)
+    return [lanes.real, lanes.imag] if xp.iscomplexobj(array) else [lanes]
+
+
+def _fourier_sum(network: Network, waves: Array, weights: list[Array], times: Array) -> Array:
+    """``sum_f waves[k, f] weights[d, f] exp(2 pi i f times[d])``, as [d, k], for weights in `_lanes`.
 
     Horner's rule, run in parallel lanes and in real arithmetic, needs almost no sines and vectorises.
     """
-
-    def lanes(array: Array) -> Array:
-        padded = jnp.pad(array, ((0, 0), (0, -array.shape[-1] % _LANES)))
-        return padded.reshape(len(array), -1, _LANES).swapaxes(0, 1)
-
-    def parts(array: Array) -> list[Array]:
-        return [lanes(array.real), lanes(array.imag)] if jnp.iscomplexobj(array) else [lanes(array)]
-
     bins = np.array([network.bins.start, 1, 8, _LANES])
     angles = 2 * np.pi / network.duration * bins[:, None, None, None] * times[:, None, None]
-    *phasors, stride = jax.lax.complex(jnp.cos(angles), jnp.sin(angles))
+    *phasors, stride = computed_once(jax.lax.complex(jnp.cos(angles), jnp.sin(angles)))
     cos, sin = stride.real, stride.imag
 
     def step(total: tuple[Array, ...], row: tuple[list[Array], list[Array]]) -> tuple[Any, None]:
@@ -116,8 +131,8 @@ def fourier_sum(network: Network, waves: Array, weights: Array, times: Array) ->
                 sums[(i + j) % 2] += (-1 if i + j == 2 else 1) * wave * weight[:, None]
         return tuple(sums), None
 
-    zero = jnp.zeros((len(weights), len(waves), _LANES))
-    (real, imaginary), _ = jax.lax.scan(step, (zero, zero), (parts(waves), parts(weights)), reverse=True)
+    zero = jnp.zeros((len(times), len(waves), _LANES))
+    (real, imaginary), _ = jax.lax.scan(step, (zero, zero), (_lanes(jnp, waves), weights), reverse=True)
     total = jax.lax.complex(real, imaginary)
     for phasor in phasors[:0:-1]:  # the same rule across the lanes, eight at a time
         total = reduce(lambda high, low: high * phasor + low, jnp.split(total, 8, axis=-1)[::-1])

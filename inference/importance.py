@@ -31,6 +31,7 @@ _MOST_REMEMBERED = 4  # rounds
 _HEADROOM = 30.0  # in ln L
 _LOPSIDED = 0.85  # of the weight of a waveform's conditional draws, held by one. Good draws give 0.4
 _STALLED, _PATIENCE = 0.01, 12_000  # an efficiency, after so many waveforms
+_SURVEYED = 12_000  # waveforms, after which the highest likelihood found says how high it can go
 
 
 class _Round(NamedTuple):
@@ -84,7 +85,8 @@ class ImportanceSampler:
     def _adapt(self, latest: _Round) -> None:
         self.history.add(latest)
         self.beta, log_weights = self.history.temper(self.enough, self.beta)
-        if self._conditionals_fail(latest, log_weights) and (wider := self.integrand.with_angles_sampled()):
+        evened = clipped(log_weights, self.enough)
+        if self._conditionals_fail(latest, evened) and (wider := self.integrand.with_angles_sampled()):
             self._begin(wider)
             return
         if self.beta == 1 and not self.annealed:
@@ -95,13 +97,11 @@ class ImportanceSampler:
         if self.beta == 1:
             self.proposal = self.proposal.rebalanced(latest.log_parts, latest.log_marginal)
         most = int(np.clip(self.spent / 1000, 64, 384))  # components: a hard posterior earns a finer fit
-        self.proposal = self.proposal.refitted(
-            self.rng, self.history.position, clipped(log_weights, self.enough), most
-        )
+        self.proposal = self.proposal.refitted(self.rng, self.history.position, evened, most)
 
     def _conditionals_fail(self, latest: _Round, log_weights: Floats) -> bool:
         stalled = effective_size(latest.log_weights) < _STALLED * len(latest.position)
-        lopsided = normalised(clipped(log_weights, self.enough)) @ self.history.kept_share
+        lopsided = normalised(log_weights) @ self.history.kept_share
         return bool(self.spent > _PATIENCE and stalled and lopsided > _LOPSIDED)
 
 
@@ -192,7 +192,7 @@ def _estimate(rng: np.random.Generator, rounds: list[_Round], request: Request, 
     # No evidence exceeds the highest likelihood, and the scan's seeds come within half of its logarithm.
     highest = max(one.points.log_likelihood.max() for one in rounds)
     return Estimate(
-        ceiling=2 * max(highest, 0) + _HEADROOM if spent > _PATIENCE else np.inf,
+        ceiling=2 * max(highest, 0) + _HEADROOM if spent > _SURVEYED else np.inf,
         log_evidence=float(log_mean_exp(log_weights)),
         error=float(np.sqrt(max(1 / effective_size(log_weights) - 1 / len(log_weights), 0))),
         draws=Point(*(leaf[chosen] for leaf in _joined(rounds[first:]))),

@@ -106,7 +106,7 @@ class FactoredIntegrand(_Batched):
     columns: tuple[int, ...] = field(metadata={"static": True})
     roles: tuple[Roles, ...] = field(metadata={"static": True})
     network: Network
-    filtered: Any  # the whitened data times the whitening
+    filtered: Any  # a `Filtered`
     centre: Any  # supplies the columns outside the block
     charts: tuple[Chart, ...]
 

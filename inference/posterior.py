@@ -76,7 +76,9 @@ def shown_times(network: Network) -> tuple[NDArray[np.float64], NDArray[np.bool_
 def pointwise_band(draws: NDArray[Any]) -> NDArray[Any]:
     """The `QUANTILES` over the first axis, by rank."""
     ranks = np.rint(np.array(QUANTILES) * (len(draws) + 1) - 1).astype(int)
-    return np.asarray(np.sort(draws, axis=0)[ranks])
+    ranked = np.moveaxis(draws, 0, -1).copy()  # sorting is several times as fast along rows
+    ranked.sort()
+    return np.moveaxis(ranked[..., ranks], -1, 0)
 
 
 def reconstruction(data: Data, signals: NDArray[np.complex128]) -> xr.Dataset:

@@ -14,6 +14,7 @@ from gwodds.inference.branches import (
 from gwodds.inference.chirps.integrand import ChirpIntegrand
 from gwodds.inference.estimate import Estimate, Request
 from gwodds.inference.exact import exact_sum
+from gwodds.inference.filtering import Filtered
 from gwodds.inference.importance import ImportanceSampler
 from gwodds.inference.integrands import FactoredIntegrand, Integrand, PlainIntegrand
 from gwodds.inference.plans import Plan
@@ -46,7 +47,7 @@ def prepare(
         refine=plan.evidence_method in _COLLAPSING,
         compiled_whole=plan.method not in _COLLAPSING,
     )
-    filtered = data.whitened * network.whitening
+    filtered = Filtered.of(data, [program.terms[own.term].detectors for own in roles])
     columns = tuple(sorted(set(block.columns) - set(plan.gaussian(program, network, block))))
     fields = program, columns, roles, network, filtered, middle, found.charts
     if found.strata:

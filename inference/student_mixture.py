@@ -36,10 +36,12 @@ class StudentMixture:
         power, tallest = (degrees + dimension) / 2, self._log_heights.max()
         constant = math.lgamma(power) - math.lgamma(degrees / 2) - dimension / 2 * math.log(degrees * np.pi)
         forms, heights, sums = self._forms(self._centre) / degrees, np.exp(self._log_heights - tallest), []
-        for first in range(0, len(points), 512):  # small pieces stay in the cache
-            tails = forms @ monomials(points[first : first + 512] - self._centre)
-            np.log1p(np.maximum(tails, 0, out=tails), out=tails)
-            sums.append(heights @ np.exp(np.multiply(tails, -power, out=tails), out=tails))
+        forms[:, 0] += 1
+        terms = monomials(points - self._centre)
+        for first in range(0, len(points), 256):  # small pieces stay in the cache
+            tails = forms @ terms[:, first : first + 256]
+            np.reciprocal(np.maximum(tails, 1, out=tails), out=tails)
+            sums.append(heights @ _raised(tails, degrees + dimension))
         return np.asarray(np.log(np.concatenate(sums) + 1e-300) + tallest + constant)
 
     def widened(self, factors: NDArray[Any]) -> "StudentMixture":
@@ -78,6 +80,16 @@ class StudentMixture:
         return np.asarray(
             (whiten.swapaxes(1, 2) @ whiten)[:, rows, columns] * np.where(rows == columns, 1, 2)
         )
+
+
+def _raised(values: Floats, halves: int) -> Floats:
+    """To the power ``halves / 2``, by squaring, which is several times as fast as a logarithm."""
+    result = values.copy()
+    for bit in f"{halves // 2:b}"[1:]:
+        result *= result
+        if bit == "1":
+            result *= values
+    return result * np.sqrt(values) if halves % 2 else result
 
 
 def blend(mixtures: Sequence[StudentMixture], shares: Sequence[float]) -> StudentMixture:
