@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+import scipy
 from common import PROBLEMS
 from search_data import EVENTS, event_files, write_hours
 
@@ -76,10 +78,16 @@ def simulated(model="sine_gaussian", detectors="H1,L1,V1", snr=15, prior=None, s
     """The model on a draw from its own prior, the nearest of eight to `snr`, scaled to it."""
     files = {name: f"{name}.hdf5" for name in detectors.split(",")}
 
-    def prepare():
+    def prepare():  # wavelets are drawn from the whole band, which must be the one that is analysed
         priors = {site: parse_prior(text) for site, text in (prior or {}).items()}
         source = gwodds.with_priors(find_model(model)[1], priors)
-        setting = {"time": TIME, "psd": "aLIGO", "seed": 8, "f_min": 18}
+        setting = {
+            "time": TIME,
+            "psd": "aLIGO",
+            "seed": 8,
+            "f_min": 18,
+            "sample_rate": 2048 if "wavelet" in model else 4096,
+        }
         trials = gwodds.simulate_strain(source, detectors, duration=seconds, trials=8, noise=False, **setting)
         drawn = [(np.linalg.norm(list(trial.snr.values())), trial.strains) for trial in trials]
         own, signals = min(drawn, key=lambda pair: abs(pair[0] - snr))
@@ -147,6 +155,13 @@ def study(text, trials):
     )
 
 
+def false_alarms():
+    """If the rates are right, the candidates' expected counts of false alarms are a unit Poisson process."""
+    expected = pd.read_csv("out/candidates.csv").false_alarm_rate.to_numpy() * summary()["livetime"]
+    counts = ", ".join(f"{np.sum(expected <= mean)} for {mean}" for mean in (1, 10, 100, 500))
+    return f"{counts} expected; p = {scipy.stats.kstest(expected[:-1] / expected[-1], 'uniform').pvalue:.2f}"
+
+
 def search(hours):
     def call(seed):
         files = {name: sorted(Path().glob(f"{name}-*.hdf5")) for name in ("H1", "L1")}
@@ -156,7 +171,7 @@ def search(hours):
         ["search", "--strain=H1=H1-*.hdf5", "--strain=L1=L1-*.hdf5", "--follow-up=0", *OUT],
         call,
         lambda: write_hours(Path(), hours, seed=hours),
-        lambda cpu: f"{summary()['livetime'] / cpu:.0f} times real time",
+        lambda cpu: f"{summary()['livetime'] / cpu:.0f} times real time; {false_alarms()}",
     )
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 BATCH = 512
 WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}  # a sixth faster where the CPU has them
-_DEVICE_BYTES_PER_BIN = 3000  # room for the temporaries of several threads
+_BYTES_PER_BIN = 3000  # room for the temporaries of several threads
 _MOST_DEVICE_ROWS = 4096
 _MOST_THREADS = 8  # beyond this they mostly wait for the interpreter
 
@@ -39,10 +39,11 @@ def rows_within(budget: int, bins: int, most: int) -> int:
 
 def rows_for_device(cpu_rows: int, bins: int) -> int:
     """How many rows of `bins` to take at once: on a GPU, as many as suit its memory."""
-    if on_cpu():
-        return cpu_rows
-    memory = jax.devices()[0].memory_stats()["bytes_limit"]
-    return rows_within(memory // _DEVICE_BYTES_PER_BIN, bins, _MOST_DEVICE_ROWS)
+    return cpu_rows if on_cpu() else rows_within(_device_bytes() // _BYTES_PER_BIN, bins, _MOST_DEVICE_ROWS)
+
+
+def _device_bytes() -> int:
+    return int(jax.devices()[0].memory_stats()["bytes_limit"])
 
 
 def one_at_a_time(function: Callable[..., Any]) -> Any:

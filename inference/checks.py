@@ -1,5 +1,6 @@
 """Checks that a model suits its data, and that its posterior suits its prior."""
 
+import zlib
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,7 @@ from gwodds.models.times import EARLIEST_GPS, is_time
 
 MOST_MARGIN = 0.5  # seconds
 _CORNERS = 32
+_SILENT = 1e-100  # an SNR
 MOST_SPILLED = 1e-3  # of a signal's energy
 _BAND_EDGE = 32  # bins, over which the band is tapered so that its edges do not ring
 
@@ -27,7 +29,11 @@ def fits_segment(program: Program, network: Network, flat: tuple[float, float] =
     They must also stay out of the segment's outer sixteenths, or half seconds, where wrapping would show.
     """
     key = "spill", network.start, network.window, flat
-    return program.remember(key, lambda: _spill(program, network, flat)) <= MOST_SPILLED
+    if program.remember(key, lambda: _spill(program, network, flat, _SILENT)) <= MOST_SPILLED:
+        return True
+    # Signals that this noise hides may spill. Only now does the answer depend on the spectrum.
+    noise = zlib.crc32(np.ascontiguousarray(network.whitening).data)
+    return program.remember((*key, noise), lambda: _spill(program, network, flat, 1.0)) <= MOST_SPILLED
 
 
 def require_fit(program: Program, network: Network) -> None:
@@ -62,7 +68,7 @@ def stated_reach(described: Description) -> tuple[Floats, Floats]:
     return times.min(axis=0), times.max(axis=0)
 
 
-def _spill(program: Program, network: Network, flat: tuple[float, float]) -> float:
+def _spill(program: Program, network: Network, flat: tuple[float, float], least_snr: float) -> float:
     end, (first, last) = network.start + network.duration, _clear_times(network, flat)
     earliest, latest = stated_reach(program.describe(prior_extremes(program), network))
     if earliest.min() < max(flat[0], network.start) or latest.max() > min(flat[1], end):
@@ -94,7 +100,7 @@ def _spill(program: Program, network: Network, flat: tuple[float, float]) -> flo
     def most_spilled(units: Floats) -> float:
         whitened = program.plain(units, network, muted=any(trusted)).whitened
         whitened = whitened[np.isfinite(whitened).all(axis=(1, 2))]  # the others get their own message
-        audible = whitened[np.sum(np.abs(whitened) ** 2, axis=(1, 2)) > 1]
+        audible = whitened[np.sum(np.abs(whitened) ** 2, axis=(1, 2)) > least_snr**2]
         return float(spilled_shares(network, audible, flat).max(initial=0.0)) if len(audible) else 0.0
 
     rows = plain_rows(network, _CORNERS)

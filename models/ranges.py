@@ -74,9 +74,12 @@ class Checked(Messenger):  # type: ignore[misc]
         self.sites[msg["name"]] = msg
 
     def sample(self, name: str, prior: Any, allowed: Range, **options: Any) -> Array:
-        with self:
-            value = numpyro.sample(name, prior, **options)
-        allowed.require(name, self.extent(name))
+        """As for `parameter`, a value in place of a distribution passes through."""
+        value = prior
+        if isinstance(prior, dist.Distribution):
+            with self:
+                value = numpyro.sample(name, prior, **options)
+            allowed.require(name, self.extent(name))
         allowed.require(name, extent(value))
         return jnp.asarray(value, float)
 

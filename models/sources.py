@@ -14,7 +14,7 @@ from gwodds.models.distributions import Cosine
 from gwodds.models.errors import InputError
 from gwodds.models.network import Network
 from gwodds.models.priors import Prior, parameter
-from gwodds.models.ranges import Checked, Range, extent
+from gwodds.models.ranges import Checked, Range
 from gwodds.models.signal import Signal, Source, Term
 from gwodds.models.sky import EARTH_RADIUS_IN_SECONDS
 
@@ -80,8 +80,8 @@ def project(
 ) -> Signal:
     """The general source: ``h+ = sum_k plus[k] waves[k]`` and ``hx = sum_k cross[k] waves[k]``."""
     basis = as_basis(network, waves)
-    ra = _within("ra", dist.Uniform(0.0, 2 * np.pi) if ra is None else ra, _LONGITUDE)
-    dec = _within("dec", Cosine() if dec is None else dec, _LATITUDE)
+    ra = Checked().sample("ra", dist.Uniform(0.0, 2 * np.pi) if ra is None else ra, _LONGITUDE)
+    dec = Checked().sample("dec", Cosine() if dec is None else dec, _LATITUDE)
     psi = parameter("psi", dist.Uniform(0.0, np.pi) if psi is None else psi)
     time = _time("geocent_time", geocent_time, network.window)
     f_plus, f_cross = network.antenna_patterns(ra, dec, psi, time)
@@ -124,13 +124,6 @@ def sample_hrss(prior: Prior) -> Array:
 
 def sample_phasor(prior: Prior) -> Array:
     return jnp.exp(1j * parameter("phase", dist.Uniform(0.0, 2 * np.pi) if prior is None else prior))
-
-
-def _within(name: str, prior: Prior, allowed: Range) -> Array:
-    if isinstance(prior, dist.Distribution):
-        return Checked().sample(name, prior, allowed)
-    allowed.require(name, extent(prior))
-    return parameter(name, prior)
 
 
 def _time(name: str, prior: Prior, half_width: float) -> Array:

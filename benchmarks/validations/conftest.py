@@ -3,6 +3,8 @@
 from tests.conftest import _compile_cache, shared  # noqa: F401
 from tests.inference.conftest import (  # noqa: F401
     assert_same_evidence,
+    collapsed,
+    data,
     small_burst,
     small_network,
     small_shape,

@@ -2,7 +2,10 @@ import numpy as np
 import numpyro.distributions as dist
 import pytest
 
+import gwodds
 from gwodds.models import make_network, sine_gaussian, with_priors
+
+BURST = {"frequency": 140.0, "Q": 6.0, "hrss": 5e-23, "ra": 1.4, "dec": -1.2, "geocent_time": 0.01}
 
 
 @pytest.fixture(scope="session")
@@ -19,6 +22,16 @@ def small_shape():
 @pytest.fixture(scope="session")
 def small_burst(small_shape):
     return with_priors(sine_gaussian, small_shape)
+
+
+@pytest.fixture(scope="module")
+def data(small_burst, small_network):
+    return gwodds.simulate(small_burst, small_network, values=BURST)[0]
+
+
+@pytest.fixture(scope="module")
+def collapsed(small_burst, data):
+    return gwodds.infer(small_burst, data, ess=10_000)
 
 
 @pytest.fixture(scope="session")

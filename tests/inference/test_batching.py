@@ -24,6 +24,12 @@ def test_batches_keep_their_order_and_their_shape_on_any_number_of_cores(monkeyp
     assert sizes == {8}
 
 
+def pretend_gpu(monkeypatch, rows, network):
+    """One whose memory suits that many rows of the network's bins."""
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr(batching, "_device_bytes", lambda: rows * network.whitening.size * 3000)
+
+
 def test_a_gpus_way_of_batching_gives_the_cpus_weights(monkeypatch, small_burst, small_network):
     data, rng = gwodds.simulate(small_burst, small_network)[0], np.random.default_rng(0)
     program = read_model(small_burst, small_network)
@@ -31,7 +37,20 @@ def test_a_gpus_way_of_batching_gives_the_cpus_weights(monkeypatch, small_burst,
     integrand, _ = prepare(rng, program, data, plan, plan.blocks[0])
     points = rng.random((16, len(integrand.sampled))), rng.random((16, 3, integrand.variates))
     in_turn = integrand.evaluate(*points)
-    monkeypatch.setattr(batching, "on_cpu", lambda: False)
+    pretend_gpu(monkeypatch, 1024, small_network)
     at_once = jax.jit(jax.vmap(integrand.collapsed))(*points)
     assert np.asarray(at_once.log_weight) == pytest.approx(in_turn.log_weight, rel=1e-6)
-    assert batching.rows_for_device(512, 2**12) > 512 > batching.rows_for_device(512, 2**20)
+    bins = small_network.whitening.size
+    assert batching.rows_for_device(512, bins) > 512 > batching.rows_for_device(512, 16 * bins)
+
+
+def test_a_study_in_a_gpus_groups_has_the_cpus_trials(monkeypatch, small_burst, small_network):
+    study = gwodds.Study(small_burst, small_network, older=["energy"], trials=40)
+    in_turn = study.run()
+    pretend_gpu(monkeypatch, 32, small_network)
+    at_once = study.run()
+    for group in ("noise", "signal"):
+        one, other = (result.trials(group) for result in (in_turn, at_once))
+        assert other["energy"].to_numpy() == pytest.approx(one["energy"], rel=1e-6)
+        for name in ("optimal", "matched_filter"):  # single precision may tip a resampling either way
+            assert np.quantile(np.abs(other[name] - one[name]) / (1 + np.abs(one[name])), 0.75) < 1e-3

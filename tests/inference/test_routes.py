@@ -12,19 +12,8 @@ from scipy import stats
 import gwodds
 from gwodds.inference import NotConvergedWarning
 from gwodds.models import Data, gaussian_noise, with_priors
+from tests.inference.conftest import BURST
 from tests.support.interruptions import broken_and_resumed
-
-BURST = {"frequency": 140.0, "Q": 6.0, "hrss": 5e-23, "ra": 1.4, "dec": -1.2, "geocent_time": 0.01}
-
-
-@pytest.fixture(scope="module")
-def data(small_burst, small_network):
-    return gwodds.simulate(small_burst, small_network, values=BURST)[0]
-
-
-@pytest.fixture(scope="module")
-def collapsed(small_burst, data):
-    return gwodds.infer(small_burst, data, ess=10_000)
 
 
 @pytest.mark.parametrize("method", ["nested", "nuts"])
