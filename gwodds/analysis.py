@@ -10,7 +10,7 @@ from typing import Any
 
 from gwodds.analysis_result import Analysis
 from gwodds.cleaning import cleaned_path, write_cleaned
-from gwodds.conditioning import condition, sites_and_strains
+from gwodds.conditioning import condition
 from gwodds.folder import AnalysisFolder
 from gwodds.inference import Result, compare, infer
 from gwodds.inference.engine import check_settings, fingerprint
@@ -27,6 +27,7 @@ from gwodds.models.noise import model_name
 from gwodds.models.priors import Prior
 from gwodds.output import require_free
 from gwodds.segment_choice import Room, condition_to_fit
+from gwodds.strain import sites_and_strains
 
 BY_DETECTOR = ("psd", "calibration", "f_min", "f_max")  # the options that may be mappings by its name
 

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from gwodds.analysis_result import Analysis
-from gwodds.conditioning import sites_and_strains
 from gwodds.inference.odds import VERDICT_PROBABILITY
 from gwodds.inference.reconstruction.waveforms import Reconstruction
 from gwodds.injection import with_signal
 from gwodds.io.strain_files import write_strain
 from gwodds.models.errors import InputError
-from gwodds.strain import Strain, gps_range
+from gwodds.strain import Strain, gps_range, sites_and_strains
 
 _TAPER = 0.1  # seconds. The band's edges ring to the segment's ends, and must leave no step there
 
@@ -21,8 +20,7 @@ _TAPER = 0.1  # seconds. The band's edges ring to the segment's ends, and must l
 def remove_glitches(strains: Mapping[Any, Any], reconstruction: Reconstruction) -> dict[str, Strain]:
     """Copies of `strains` less the posterior mean of the model's glitches, within the analysed band."""
     network, (_, series) = reconstruction.data.network, sites_and_strains(strains)
-    whitening = np.where(network.whitening > 0, network.whitening, np.inf)
-    spectra = dict(zip(network.names, reconstruction.mean("glitch").whitened / whitening, strict=True))
+    spectra = dict(zip(network.names, reconstruction.mean("glitch").whitened * network.colour, strict=True))
     first, cleaned = network.reference_time + network.start, {}
     for name, strain in series.items():
         if name not in spectra or not strain.start < network.reference_time < strain.end:

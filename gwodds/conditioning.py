@@ -11,7 +11,7 @@ import numpy as np
 from gwodds.band import Band
 from gwodds.gating import Gate, gate_glitches
 from gwodds.models.data import Data
-from gwodds.models.detectors import Detector, find_detectors
+from gwodds.models.detectors import Detector
 from gwodds.models.errors import InputError
 from gwodds.models.network import (
     DEFAULT_F_MAX,
@@ -25,15 +25,14 @@ from gwodds.models.network import (
     per_detector,
 )
 from gwodds.models.spectra import Spectrum
-from gwodds.psd_estimation import can_estimate, estimate_spectrum
-from gwodds.segment import Segment, cut_segment, place_segment
-from gwodds.strain import Strain, as_strain, check_label
-from gwodds.whitening import PADDING_SECONDS, Power, Whitened, measure_power, whiten
+from gwodds.segment import cut_segment, place_segment
+from gwodds.spectrum_choice import estimate_around, power_notes, rescaled
+from gwodds.strain import sites_and_strains
+from gwodds.whitening import PADDING_SECONDS, Whitened, measure_power, whiten
 
 MAX_DURATION = 4096.0
 ROLL_OFF = 0.5  # seconds
 _OFF_SOURCE_SECONDS = 32.0  # on each side: more would add drift faster than it removes scatter
-_EVENT_SECONDS = 0.5  # around the window, never part of a spectrum estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +122,7 @@ def condition(
         band = Band(duration, lows[name], highs[name]).sampled_as(strain)
         if estimating:
             band = band.below_anti_alias_filter(segment)
-            spectrum, remarks = _estimate(segment, band, time, window, inspiral=wanted < -duration / 2)
+            spectrum, remarks = estimate_around(segment, band, time, window, inspiral=wanted < -duration / 2)
         else:
             spectrum, remarks = as_spectrum(given[name], name), []
         band = band.covered_by(spectrum)
@@ -132,10 +131,10 @@ def condition(
         )
         power = measure_power(white := whitened_by(spectrum), segment, spectrum, window)
         if power.finding == "mismatch" and not trust_psd:
-            spectrum, warnings = _rescaled(spectrum, power.level, strain, estimated=estimating)
+            spectrum, warnings = rescaled(spectrum, power.level, strain, estimated=estimating)
             white = whitened_by(spectrum)
         else:
-            warnings = _power_notes(power, spectrum)
+            warnings = power_notes(power, spectrum)
         if power.finding != "no noise" and not estimating:
             band = band.below_anti_alias_filter(segment)
         spectra[name], bands[name], whites[name] = spectrum, band, white
@@ -173,19 +172,6 @@ def _gated(ungated: Conditioned, whites: Mapping[str, Whitened], bands: Mapping[
     return replace(ungated, data=data, notes=(*ungated.notes, *notes), gates=tuple(gates))
 
 
-def sites_and_strains(strains: Mapping[Any, Any]) -> tuple[tuple[Detector, ...], dict[str, Strain]]:
-    """The detectors that the keys name, and the strain of each by its name."""
-    if not isinstance(strains, Mapping):
-        raise InputError('Give the strain by detector, as in {"H1": strain}.')
-    sites = find_detectors(list(strains))
-    if len(sites) != len(strains):
-        raise InputError("Give each interferometer of ET its own strain, as E1, E2 and E3.")
-    series = {site.name: as_strain(strain) for site, strain in zip(sites, strains.values(), strict=True)}
-    for name, strain in series.items():
-        check_label(name, strain.detector, strain.source)
-    return sites, series
-
-
 def _reach(estimating: bool) -> float:
     return _OFF_SOURCE_SECONDS if estimating else PADDING_SECONDS
 
@@ -195,45 +181,3 @@ def _check_times(time: float, duration: float) -> None:
         raise InputError(f"{time} is not a GPS time.")
     if not 0 < duration <= MAX_DURATION:
         raise InputError(f"The duration must be above 0 and at most {MAX_DURATION:g} s, not {duration}.")
-
-
-def _rescaled(
-    spectrum: Spectrum, level: float, strain: Strain, *, estimated: bool
-) -> tuple[Spectrum, list[str]]:
-    """An estimate follows noise that has drifted. A given spectrum is not ours to change."""
-    if not estimated:
-        raise InputError(
-            f"The noise in {strain.source} has {level:.2g} times the power of {spectrum.source}, so ln B "
-            "would be wrong. Give this detector's one-sided spectrum at this time, or none for an estimate."
-        )
-    note = f"the noise has drifted, so the spectrum estimate is scaled by {level:.2g} to match the segment."
-    return Spectrum(spectrum.frequencies, spectrum.psd * level, spectrum.source), [note]
-
-
-def _power_notes(power: Power, spectrum: Spectrum) -> list[str]:
-    if power.finding == "no noise":
-        return ["the strain holds no noise, and is taken for a noise-free simulation."]
-    unless = ", unless a loud signal fills it" * (power.finding == "doubt")
-    note = (
-        f"ln B is unreliable: the segment has {power.level:.2g} times the power of {spectrum.source}{unless}."
-    )
-    return [] if power.finding == "agreement" else [note]
-
-
-def _estimate(
-    segment: Segment, band: Band, time: float, window: float, *, inspiral: bool
-) -> tuple[Spectrum, list[str]]:
-    """Estimate from outside the segment or, failing that, from outside the event itself."""
-    strain, rate, hole = segment.strain, segment.strain.sample_rate, segment.samples
-    centre, half = round((time - strain.start) * rate), round((window + _EVENT_SECONDS) * rate)
-    if inspiral:  # a long segment can take most of a file, and holds only noise once the merger is over
-        hole = range(hole.start, min(hole.stop, centre + 2 * half))
-    runs, notes = segment.sound_outside(hole), []
-    if not can_estimate(runs, rate):
-        runs = segment.sound_outside(range(centre - half, centre + half))
-        notes = [
-            "there is too little strain outside the segment, so its spectrum estimate uses part of it."
-            + " A loud inspiral would raise the estimate: give more strain, or a PSD." * inspiral
-        ]
-    spectrum, remarks = estimate_spectrum(strain, runs, band.f_min, band.f_max)
-    return spectrum, notes + remarks

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from gwodds.io import read_spectrum
-from gwodds.io.files import typed_path
+from gwodds.io.files import exists, typed_path
 from gwodds.model_text import choices
 from gwodds.models import Detector, InputError, Spectrum
 from gwodds.models.network import as_spectrum
@@ -17,7 +17,7 @@ def find_spectrum(
 ) -> tuple[Spectrum, Path | None]:
     """A design curve by its name, or a file's spectrum and the file."""
     path = folder / typed_path(text)
-    if path.exists() or path.suffix or len(Path(text).parts) > 1:
+    if exists(path) or path.suffix or len(Path(text).parts) > 1:
         return read_spectrum(path, detector, kind=kind), path
     if text.lower() not in SPECTRUM_NAMES:
         raise InputError(

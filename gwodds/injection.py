@@ -21,7 +21,13 @@ from gwodds.models.priors import with_priors
 from gwodds.models.spectra import Spectrum
 from gwodds.models.times import times_as_offsets
 from gwodds.simulation import Simulation, simulate
-from gwodds.strain import Strain, as_strain, check_label, check_sampling, check_size, gps_range
+from gwodds.strain import (
+    Strain,
+    check_sampling,
+    check_size,
+    gps_range,
+    sites_and_strains,
+)
 
 LOWEST_FREQUENCY = 10.0  # below the analysis band, so that its edge is no edge of the noise
 _BATCH_SAMPLES = 2**24
@@ -114,10 +120,8 @@ def inject(
 
     A binary may start before the strain does, as a real one would.
     """
-    sites = find_detectors(list(strains))
-    series = {site.name: as_strain(strain) for site, strain in zip(sites, strains.values(), strict=True)}
-    for name, strain in series.items():
-        check_label(name, strain.detector, strain.source)
+    sites, series = sites_and_strains(strains)
+    for strain in series.values():
         if not strain.start + 1 <= time - window < time + window <= strain.end - 1:
             raise InputError(
                 f"{strain.source} covers {gps_range(strain.start, strain.end)}, and an injection at "
@@ -194,9 +198,7 @@ def _trials(
     if trials < 1:
         raise InputError(f"The number of trials must be 1 or more, not {trials}.")
     size = max(1, _BATCH_SAMPLES // (2 * network.whitening.size))
-    colour = np.divide(
-        1, network.whitening, out=np.zeros_like(network.whitening), where=network.whitening > 0
-    )
+    colour = network.colour
     for first in range(0, trials, size):
         count = min(size, trials - first)
         simulation = simulate(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gwodds.inference.odds import NOISE, Odds
-from gwodds.io.files import PathLike, reading
+from gwodds.io.files import PathLike, exists, reading
 from gwodds.io.posterior_files import read_posterior
 from gwodds.models.errors import InputError
 from gwodds.output import SUMMARY
@@ -57,7 +57,7 @@ def simulated_truth(text: str) -> dict[str, Any]:
 
 
 def _summary(folder: Path, key: str, what: str, command: str) -> Any:
-    if not (folder / SUMMARY).exists():
+    if not exists(folder / SUMMARY):
         raise InputError(f"{folder} has no {SUMMARY}. Give a folder that gwodds {command} wrote.")
     with reading(folder / SUMMARY, "JSON"):
         summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))

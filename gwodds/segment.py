@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from gwodds.models.errors import InputError
 from gwodds.strain import Strain, gps_range
 
+SHORTEST_RUN = 8.0  # seconds: enough to estimate a spectrum from, even with nothing else near
+SETTLING = 1.5  # seconds at each end of a run, for the taper and for the whitening filter to settle
 _MARGIN_SECONDS = 1.0
 _SHORTEST_DROPOUT = 8  # equal samples in a row, which noise never gives
 _LARGEST_STRAIN = 1e-10  # uncalibrated low-frequency motion stays below 1e-14

@@ -1,13 +1,14 @@
 """One detector's strain as evenly spaced samples, whatever it was read from."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gwodds.models.detectors import Detector, find_detectors
 from gwodds.models.errors import InputError
 
 MAX_SAMPLES = 2**27  # 1 GiB: 8192 s at 16 kHz
@@ -121,3 +122,20 @@ def check_size(samples: int, source: str) -> None:
 def gps_range(start: float, end: float) -> str:
     """A stretch of time as messages give it, to the millisecond."""
     return f"GPS {round(start, 3):.13g} to {round(end, 3):.13g}"
+
+
+def sites_of(strains: Mapping[Any, Any]) -> tuple[Detector, ...]:
+    if not isinstance(strains, Mapping):
+        raise InputError('Give the strain by detector, as in {"H1": strain}.')
+    if len(sites := find_detectors(list(strains))) != len(strains):
+        raise InputError("Give each interferometer of ET its own strain, as E1, E2 and E3.")
+    return sites
+
+
+def sites_and_strains(strains: Mapping[Any, Any]) -> tuple[tuple[Detector, ...], dict[str, Strain]]:
+    """The detectors that the keys name, and the strain of each by its name."""
+    sites = sites_of(strains)
+    series = {site.name: as_strain(strain) for site, strain in zip(sites, strains.values(), strict=True)}
+    for name, strain in series.items():
+        check_label(name, strain.detector, strain.source)
+    return sites, series

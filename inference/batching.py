@@ -14,7 +14,7 @@ BATCH = 512
 WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}  # a sixth faster where the CPU has them
 _BYTES_PER_BIN = 3000  # room for the temporaries of several threads
 _MOST_DEVICE_ROWS = 4096
-_MOST_THREADS = 8  # beyond this they mostly wait for the interpreter
+MOST_THREADS = 8  # beyond this they mostly wait for the interpreter
 
 
 def usable_cores() -> int:
@@ -23,7 +23,7 @@ def usable_cores() -> int:
 
 def threads_here() -> int:
     """How many threads a step may use. One that runs in a thread or a worker has its share already."""
-    return min(usable_cores(), _MOST_THREADS) if threading.current_thread() is threading.main_thread() else 1
+    return min(usable_cores(), MOST_THREADS) if threading.current_thread() is threading.main_thread() else 1
 
 
 def on_cpu() -> bool:
@@ -43,7 +43,8 @@ def rows_for_device(cpu_rows: int, bins: int) -> int:
 
 
 def _device_bytes() -> int:
-    return int(jax.devices()[0].memory_stats()["bytes_limit"])
+    """JAX's own allocator knows; with another, assume a small card."""
+    return int((jax.devices()[0].memory_stats() or {}).get("bytes_limit", 2**33))
 
 
 def one_at_a_time(function: Callable[..., Any]) -> Any:
@@ -57,6 +58,10 @@ def each(function: Callable[[Any], Any], rows: Any) -> Any:
     if len(jax.tree.leaves(rows)[0]) == 1:  # a loop would copy it in and out
         return jax.tree.map(lambda leaf: leaf[None], function(jax.tree.map(lambda leaf: leaf[0], rows)))
     return jax.lax.map(function, rows) if on_cpu() else jax.vmap(function)(rows)
+
+
+def groups(rows: Any, size: int) -> list[Any]:
+    return [rows[first : first + size] for first in range(0, len(rows), size)]
 
 
 def in_batches(function: Callable[..., Any], size: int, *arrays: NDArray[Any]) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from gwodds.inference.batching import in_batches
+from gwodds.inference.batching import groups, in_batches
 from gwodds.inference.program import Description, Program, plain_rows
 from gwodds.inference.weights import Floats
 from gwodds.models.data import lowest_sample_rate, to_time_domain
@@ -103,8 +103,7 @@ def _spill(program: Program, network: Network, flat: tuple[float, float], least_
         audible = whitened[np.sum(np.abs(whitened) ** 2, axis=(1, 2)) > least_snr**2]
         return float(spilled_shares(network, audible, flat).max(initial=0.0)) if len(audible) else 0.0
 
-    rows = plain_rows(network, _CORNERS)
-    return max(most_spilled(corners[first : first + rows]) for first in range(0, len(corners), rows))
+    return max(map(most_spilled, groups(corners, plain_rows(network, _CORNERS))))
 
 
 def spilled_shares(network: Network, whitened: Any, flat: tuple[float, float] = (-np.inf, np.inf)) -> Floats:
@@ -114,7 +113,7 @@ def spilled_shares(network: Network, whitened: Any, flat: tuple[float, float] = 
     depth = np.minimum(np.cumsum(in_band, axis=1), np.cumsum(in_band[:, ::-1], axis=1)[:, ::-1])
     taper = np.sin(np.pi / 2 * np.minimum(depth / _BAND_EDGE, 1)) ** 2
     # Whitening rings at spectral lines, so look at the strain itself.
-    strain = whitened * np.divide(taper, network.whitening, out=np.zeros_like(taper), where=in_band)
+    strain = whitened * (taper * network.colour)
     rate = lowest_sample_rate(network)
     energy = np.sum(to_time_domain(network, strain, rate) ** 2, axis=1)
     times = network.start + np.arange(energy.shape[1]) / rate

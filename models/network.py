@@ -46,6 +46,12 @@ class Network:
         """The band's bins, in Hz."""
         return np.arange(self.bins.start, self.bins.stop) / self.duration
 
+    @property
+    def colour(self) -> NDArray[np.float64]:
+        """What undoes the whitening, [detector, bin]; zero outside a detector's band."""
+        whitening = np.asarray(self.whitening)
+        return np.asarray(np.divide(1, whitening, out=np.zeros_like(whitening), where=whitening > 0))
+
     def delays(self, ra: ArrayLike, dec: ArrayLike, time: ArrayLike = 0.0) -> Array:
         """Each detector's arrival time less that at the Earth's centre, in seconds."""
         return sky.delays(self.positions, self._longitude(ra, time), dec)

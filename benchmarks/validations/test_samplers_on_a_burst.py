@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import numpyro.distributions as dist
 import pytest
+from numpyro import handlers
 from scipy import stats
 
 import gwodds
@@ -15,8 +16,8 @@ from gwodds.inference.plans import make_plan
 from gwodds.inference.program import read_model
 from gwodds.inference.routes import prepare
 from gwodds.models import sine_gaussian
-from tests.inference.conftest import BURST
 from tests.support.interruptions import broken_and_resumed
+from tests.support.known_burst import BURST
 
 
 def test_nested_sampling_resumes_and_agrees(small_burst, data, collapsed, assert_same_evidence):
@@ -73,3 +74,10 @@ def test_a_narrow_band_burst_under_the_default_priors_scatters_as_stated(assert_
     # A prior that just holds the peak leaves nothing to search for, and differs by a known factor.
     close = gwodds.infer(gwodds.with_priors(sine_gaussian, frequency=dist.Uniform(65.0, 75.0)), narrow)
     assert_same_evidence(close, (values.mean() + np.log(460 / 10), errors.mean() / np.sqrt(20)))
+
+
+def test_a_conditioned_parameter_is_a_fixed_one(small_burst, small_network):
+    data = gwodds.simulate(small_burst, small_network, values={"hrss": 6e-23, "geocent_time": 0.0}, seed=4)[0]
+    conditioned = gwodds.infer(handlers.condition(small_burst, {"Q": 6.0, "geocent_time": 0.0}), data)
+    fixed = gwodds.infer(gwodds.with_priors(small_burst, Q=6.0, geocent_time=0.0), data)
+    assert conditioned.log_bayes_factor == pytest.approx(fixed.log_bayes_factor)

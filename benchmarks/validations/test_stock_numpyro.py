@@ -16,3 +16,7 @@ def test_it_simulates_conditions_and_scores_a_binary():
 @pytest.mark.parametrize("model", [models.sine_gaussian, models.ringdown])
 def test_its_nuts_samples_near_the_truth(model):
     assert_nuts_samples_near_the_truth(model)
+
+
+def test_stock_nuts_samples_near_the_truth():
+    assert_nuts_samples_near_the_truth(models.gaussian_pulse)

@@ -14,10 +14,9 @@ from gwodds.io.given_strain import open_given
 from gwodds.io.recording import Recording
 from gwodds.io.strain_files import read_recordings
 from gwodds.models import Detector, InputError, Spectrum
-from gwodds.models.detectors import find_detectors
 from gwodds.results import checksum
 from gwodds.segment_choice import DURATIONS
-from gwodds.strain import Strain, gps_range
+from gwodds.strain import Strain, gps_range, sites_of
 
 _ROUNDED = re.compile(r"\d(\.\d{0,8})?e\+?0?[89]", re.IGNORECASE)  # as a spreadsheet shows a GPS time
 
@@ -80,10 +79,8 @@ class EventReader:
         return EventInputs(time, strains, spectra, files)
 
     def _open(self, strains: Mapping[Any, Any]) -> dict[Detector, list[Recording]]:
-        if len(sites := find_detectors(list(strains)) if strains else ()) != len(strains):
-            raise InputError("Give each interferometer of ET its own strain, as E1, E2 and E3.")
         opened = {}
-        for site, given in zip(sites, strains.values(), strict=True):
+        for site, given in zip(sites_of(strains) if strains else (), strains.values(), strict=True):
             options = {
                 option: value.get(site.name) if isinstance(value, Mapping) else value
                 for option, value in self.file_options.items()

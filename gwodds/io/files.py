@@ -31,11 +31,12 @@ _DAMAGE = (
 def reading(path: Path, form: str) -> Iterator[None]:
     """Turn a failure to read `path` as `form` into an `InputError`."""
     try:
+        if not exists(path):
+            raise InputError(f"{path} does not exist. Check the path.")
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give a file.")
         if not path.is_file():
-            problem = "is not a regular file" if path.exists() else "does not exist"
-            raise InputError(f"{path} {problem}. Check the path.")
+            raise InputError(f"{path} is not a regular file. Check the path.")
         if not path.stat().st_size:
             raise InputError(f"{path} is empty. Fetch or write it again.")
         yield
@@ -48,6 +49,15 @@ def reading(path: Path, form: str) -> Iterator[None]:
             f"{path} cannot be read as {form} ({error}). It may be cut short or in another format: "
             "fetch or write it again."
         ) from error
+
+
+def exists(path: Path) -> bool:
+    """`Path.exists` would also say no to a name that is too long, or a folder that may not be entered."""
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True
 
 
 def typed_path(text: PathLike) -> Path:

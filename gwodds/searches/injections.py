@@ -71,9 +71,7 @@ class Injector:
             made = self.simulator.on(network)(jax.random.key(self.seed), range(first, first + count))
         drawn = Simulation(network, times_as_gps(made.parameters, network), made.whitened, made.snr)
         (audible,) = np.nonzero(drawn.network_snr > _DEAF * drawn.network_snr.max())
-        colour = np.divide(
-            1, network.whitening, out=np.zeros_like(network.whitening), where=network.whitening > 0
-        )
+        colour = network.colour
         added = [strain.values.copy() if strain else None for strain in chunk.strains]
         rows = []
         for trial, time, snr in zip(audible, times[audible], snrs[audible], strict=True):

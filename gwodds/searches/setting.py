@@ -23,10 +23,9 @@ from gwodds.models.priors import Prior
 from gwodds.models.sky import sidereal_time
 from gwodds.models.times import is_time
 from gwodds.searches.streams import Stream, covered_by
-from gwodds.segment import sound_runs
+from gwodds.segment import SHORTEST_RUN, sound_runs
 from gwodds.shared_priors import share_priors
 
-SHORTEST_RUN = 8.0  # seconds: enough to estimate a spectrum from, even with nothing else near
 _DURATIONS = (8.0, 16.0, 32.0, 64.0)  # of a frame
 _AFTER_MERGER = 2.0  # seconds
 _FULLEST = 0.7  # of a frame, that a signal may fill

@@ -12,9 +12,9 @@ from gwodds.io.given_strain import open_given
 from gwodds.io.quality import Flags
 from gwodds.io.recording import Recording
 from gwodds.io.strain_files import read_recordings
-from gwodds.models.detectors import Detector, find_detectors
+from gwodds.models.detectors import Detector
 from gwodds.models.errors import InputError
-from gwodds.strain import Strain, gps_range
+from gwodds.strain import Strain, gps_range, sites_of
 
 CHUNK_SECONDS = 504  # what is held in memory, slid within and saved at once
 
@@ -63,10 +63,8 @@ def open_streams(strains: Mapping[Any, Any]) -> list[Stream]:
             "A search needs strain from two or more detectors, since its background comes from sliding one "
             "against another. For one detector, use analyze at a time."
         )
-    if len(sites := find_detectors(list(strains))) != len(strains):
-        raise InputError("Give each interferometer of ET its own strain, as E1, E2 and E3.")
     streams = []
-    for site, given in zip(sites, strains.values(), strict=True):
+    for site, given in zip(sites_of(strains), strains.values(), strict=True):
         recordings, flags = open_given(given, site.name), dict[str, list[Span]]()
         for recording in recordings:
             for check, spans in recording.flags().items():

@@ -16,15 +16,13 @@ from gwodds.inference.coincidence.templates import Templates
 from gwodds.inference.weights import Floats
 from gwodds.models import InputError, Spectrum
 from gwodds.psd_estimation import estimate_spectrum
-from gwodds.searches.setting import SHORTEST_RUN
 from gwodds.searches.streams import Span, Stream, covered_by
-from gwodds.segment import Segment, sound_runs
+from gwodds.segment import SETTLING, SHORTEST_RUN, Segment, sound_runs
 from gwodds.strain import Strain, gps_range
 from gwodds.whitening import PADDING_SECONDS, Whitened, whiten
 
 REACH = 48.0  # seconds to each side of a stretch's middle, from which its spectrum comes
 GATED_SNR = 25.0
-_SETTLING = 1.5  # seconds at each end of a run, for the taper and for the whitening filter to settle
 _SECONDS = 63.0
 _BESIDE_GATE = 0.1  # seconds
 _LEAST_SHARED = 1.0  # seconds, for a few slides
@@ -113,7 +111,7 @@ def check_shared_time(streams: Sequence[Stream]) -> list[str]:
 
 
 def _usable(stream: Stream) -> list[Span]:
-    runs = [(a + _SETTLING, b - _SETTLING) for a, b in stream.spans if b - a >= SHORTEST_RUN]
+    runs = [(a + SETTLING, b - SETTLING) for a, b in stream.spans if b - a >= SHORTEST_RUN]
     return covered_by(runs, 1, stream.failing(stream.vetoes))
 
 
@@ -127,8 +125,8 @@ def lay_stretches(
     runs, stretches, notes = sound_runs(strain), [], []
     step = templates.hop * max(round(_SECONDS / templates.hop), 1)
     for run in (run for run in runs if len(run) >= SHORTEST_RUN * rate):
-        start = max(offset + run.start / rate + _SETTLING, span[0])
-        end = min(offset + run.stop / rate - _SETTLING, span[1])
+        start = max(offset + run.start / rate + SETTLING, span[0])
+        end = min(offset + run.stop / rate - SETTLING, span[1])
         edges = [start, *np.arange(start + step, end - templates.hop, step).tolist(), end]
         for first, last in pairwise(edges if start < end else []):
             low, high = (round(((first + last) / 2 + side - offset) * rate) for side in (-REACH, REACH))

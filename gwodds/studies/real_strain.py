@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gwodds.conditioning import sites_and_strains
 from gwodds.inference.weights import Floats
 from gwodds.model_text import naming
 from gwodds.models import InputError, Network, make_network
 from gwodds.models.network import SpectrumLike, per_detector
-from gwodds.strain import gps_range
+from gwodds.strain import gps_range, sites_and_strains
 from gwodds.studies.white_strain import WhiteStrain, whiten_all
 
 _ODD_VARIANCE = 1.2

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from gwodds.studies.study import Study
 
 CHUNK_SECONDS = 5.0  # of work: the most that an interruption loses, besides the batches in hand
-MOST_THREADS = 8  # beyond this they mostly wait for the interpreter
 _MOST_BATCHES = 64  # in a task
 
 

@@ -79,17 +79,20 @@ class Statistics:
         self.descriptions |= {name: f"Your function {label(own)}" for name, own in self._functions.items()}
         self.names = list(self.descriptions)
         self.routes = {name: factor.route for name, factor in self._bayes_factors.items()}
+        self.takes_groups = not self._functions and all(f.takes_groups for f in self._bayes_factors.values())
 
-    def __call__(self, whitened: NDArray[np.complex128], group: str, trials: range) -> dict[str, Floats]:
+    def __call__(
+        self, whitened: NDArray[np.complex128], group: str, trials: range, rows: int = 1
+    ) -> dict[str, Floats]:
         """Each trial's values, as ``statistics/NAME``, and its Bayes factors' errors, as ``errors/NAME``."""
         values, errors = {}, {}
         for name in self._functions:  # first, since they are the likeliest to fail
-            rows = zip(trials, np.asarray(whitened), strict=True)
+            own = zip(trials, np.asarray(whitened), strict=True)
             with _ONE_AT_A_TIME:
-                values[name] = np.array([self._apply(name, row, f"{group} trial {i}") for i, row in rows])
+                values[name] = np.array([self._apply(name, row, f"{group} trial {i}") for i, row in own])
         for name, factor in self._bayes_factors.items():
-            values[name], errors[name] = factor(whitened)
-        values |= {name: bank(whitened) for name, bank in self._banks.items()}
+            values[name], errors[name] = factor(whitened, rows)
+        values |= {name: bank(whitened, rows) for name, bank in self._banks.items()}
         values |= self.older(whitened) if self.older else {}
         for name, column in values.items():
             if (undefined := np.flatnonzero(np.isnan(column))).size:

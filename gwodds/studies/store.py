@@ -77,7 +77,8 @@ class StudyFolder(OutputFolder):
             if any(piece.fingerprint != fingerprint or not _agrees(piece, opening) for piece in pieces):
                 raise InputError(
                     f"{self.path} holds trials made with another seed, population, network, noise, statistic "
-                    "or version, so it cannot be resumed. Choose another folder, or overwrite (--overwrite)."
+                    "or version, or on another kind of processor, so it cannot be resumed. Choose another "
+                    "folder, or overwrite (--overwrite)."
                 )
             done = 0
             for piece in sorted(pieces, key=lambda piece: piece.trials.start):

@@ -7,13 +7,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from gwodds.inference.batching import MOST_THREADS
 from gwodds.io.files import PathLike
 from gwodds.model_text import naming
 from gwodds.models import Box, Data, InputError, Model, Network, gaussian_noise
 from gwodds.studies.questions import Questions
 from gwodds.studies.real_strain import RealNoise, network_of
 from gwodds.studies.result import StudyResult
-from gwodds.studies.runner import MOST_THREADS, run_trials
+from gwodds.studies.runner import run_trials
 from gwodds.studies.statistics import check_names
 from gwodds.studies.store import StudyFolder
 from gwodds.studies.trials_file import load_study

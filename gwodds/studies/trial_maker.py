@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from gwodds.inference.batching import on_cpu, rows_for_device, rows_within
+from gwodds.inference.batching import groups, on_cpu, rows_for_device, rows_within
 from gwodds.model_text import naming
 from gwodds.models import InputError, gaussian_noise
 from gwodds.simulation import Simulator
@@ -27,39 +27,46 @@ _NOISE_SCOPE = "noise."
 class TrialMaker:
     """Call it with the numbers of some trials, from any thread, for those trials of every group."""
 
-    def __init__(self, study: "Study") -> None:
+    def __init__(self, study: "Study", batch_size: int | None = None) -> None:
         self._study, network = study, study.setup
         self._real = study.network if isinstance(study.network, RealNoise) else None
         self._is_gaussian = self._real is None and study.noise is gaussian_noise
-        bins = network.whitening.size
-        self.batch_size = rows_for_device(rows_within(_BATCH_BINS, bins, _LARGEST_BATCH), bins)
-        rows = None if on_cpu() else self.batch_size
-        with naming("signal"):
-            self._signal = Simulator(
-                study.signal, network, noise=self._is_gaussian, log_priors_of=[DISTANCE], rows=rows
-            )
-        with naming("noise"):
-            self._noise = Simulator(study.noise, network, rows=rows)
+        self._simulate_in(None)
         self.statistics = Statistics(study)
+        usual = rows_within(_BATCH_BINS, bins := network.whitening.size, _LARGEST_BATCH)
+        # A GPU's batch of trials that are worked on one by one would go for hours unsaved.
+        self.batch_size = batch_size or (
+            rows_for_device(usual, bins) if self.statistics.takes_groups else usual
+        )
+        if not on_cpu():
+            self._simulate_in(self.batch_size)
         older = self.statistics.older
         self._excess = older.excess if self._is_gaussian and older and "energy" in older.names else None
         self.groups = ("noise", "signal", "excess") if self._excess else ("noise", "signal")
         root = jax.random.key(study.seed)
         self._keys = {stream: jax.random.fold_in(root, index) for index, stream in enumerate(_STREAMS)}
 
+    def _simulate_in(self, rows: int | None) -> None:
+        study, network = self._study, self._study.setup
+        with naming("signal"):
+            self._signal = Simulator(
+                study.signal, network, noise=self._is_gaussian, log_priors_of=[DISTANCE], rows=rows
+            )
+        with naming("noise"):
+            self._noise = Simulator(study.noise, network, rows=rows)
+
     def __reduce__(self) -> Any:
-        return TrialMaker, (self._study,)
+        return TrialMaker, (self._study, self.batch_size)
 
     def __call__(self, trials: range) -> Columns:
-        size = self.batch_size
-        batches = [self._batch(trials[first : first + size]) for first in range(0, len(trials), size)]
+        batches = [self._batch(group) for group in groups(trials, self.batch_size)]
         return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
     def _batch(self, trials: range) -> Columns:
         batch: Columns = {}
         for group in self.groups:
             whitened, columns = self.simulate(group, trials)
-            columns |= self.statistics(whitened, group, trials)
+            columns |= self.statistics(whitened, group, trials, self.batch_size)
             if self._excess:
                 columns["weights/excess_log_ratio"] = self._excess.log_ratio(whitened)
             batch |= {f"{group}/{name}": column for name, column in columns.items()}

@@ -12,11 +12,9 @@ from gwodds.inference.weights import Floats
 from gwodds.model_text import naming
 from gwodds.models import Data, Detector, InputError, Spectrum
 from gwodds.models.network import DEFAULT_F_MAX, SpectrumLike
-from gwodds.segment import sound_runs
+from gwodds.segment import SETTLING, SHORTEST_RUN, sound_runs
 from gwodds.strain import Strain, gps_range
 
-_SHORTEST_RUN = 8.0  # seconds: enough to estimate a spectrum from, even with nothing else near
-_SETTLING = 1.5  # seconds at each end of a run, for the taper and for the whitening filter to settle
 _BLOCK_SECONDS = (4.0, 32.0)  # short blocks leave more strain to estimate from, and long ones are faster
 _STEP = 1 / 32  # Hz
 
@@ -56,11 +54,11 @@ def whiten_all(
     spans = [
         (strain.start + run.start / strain.sample_rate, len(run) / strain.sample_rate)
         for run in sound_runs(strain)
-        if len(run) >= _SHORTEST_RUN * strain.sample_rate
+        if len(run) >= SHORTEST_RUN * strain.sample_rate
     ]
     if not spans:
         raise InputError(
-            f"{strain.source} has no {_SHORTEST_RUN:g} s of strain between its ends, its gaps and the "
+            f"{strain.source} has no {SHORTEST_RUN:g} s of strain between its ends, its gaps and the "
             "excluded spans. Give more."
         )
     longest = np.clip(sum(seconds for _, seconds in spans) / 8, *_BLOCK_SECONDS)
@@ -69,9 +67,9 @@ def whiten_all(
     rng = np.random.default_rng(list(site.name.encode()))
     runs, lows, highs, variances, gain = [], [], [], [], np.zeros(len(grid))
     for start, seconds in spans:
-        count = math.ceil((usable := seconds - 2 * _SETTLING) / longest)
+        count = math.ceil((usable := seconds - 2 * SETTLING) / longest)
         block, pieces = math.floor(4 * usable / count) / 4, []
-        for middle in start + _SETTLING + block * (np.arange(count) + 0.5):
+        for middle in start + SETTLING + block * (np.arange(count) + 0.5):
             with naming(gps_range(middle - block / 2, middle + block / 2)):
                 data = condition(
                     {site: strain}, middle, psd=psd, duration=block, f_min=f_min, f_max=f_max, trust_psd=True
@@ -88,7 +86,7 @@ def whiten_all(
         source=strain.source,
         rate=rate,
         runs=runs,
-        starts=[start + _SETTLING for start, _ in spans],
+        starts=[start + SETTLING for start, _ in spans],
         band=(f_min or max(lows), f_max or min(highs)),
         gain=gain / len(variances),
         variance=float(np.median(variances)),

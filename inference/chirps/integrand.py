@@ -57,8 +57,8 @@ class ChirpIntegrand(FactoredIntegrand):
 
     def fitted_to(self, rng: np.random.Generator, draws: Point, nearby: Floats) -> "ChirpIntegrand":
         """With the fewest nodes that give the whole band's likelihood at some of the posterior's `draws`."""
-        whitening, family = self.network.whitening, Family(self.program, self.network, self.roles[0])
-        data = Data(self.network, np.asarray(self.filtered.values) / np.where(whitening > 0, whitening, 1))
+        family = Family(self.program, self.network, self.roles[0])
+        data = Data(self.network, np.asarray(self.filtered.values) * self.network.colour)
         checked = rng.choice(len(draws.unit), _CHECKED)
         units = draws.unit[checked]
         exact = self.program.plain(units, self.network, data.strain).log_likelihood

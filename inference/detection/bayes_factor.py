@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gwodds.inference.batching import groups
 from gwodds.inference.detection.closed_form import closed_form
 from gwodds.inference.detection.evidence import Known, Rounds, Sampled
 from gwodds.inference.detection.overlaps import Piece, Residual
@@ -44,6 +45,8 @@ class BayesFactor:
         alone, background = read_cases(signal, network), read_cases(noise, network)
         self._hypotheses = both(alone, background) if signal_in_noise else alone, background
         parts = parts_of(alone + background)
+        is_lone = len(alone) == len(parts) == len(alone[0].parts) == 1 and not alone[0].log_probability
+        self._lone: Any = parts[0] if is_lone else None
         tangled = parts_of([case for cases in self._hypotheses for case in cases if overlap(case.parts)])
         signals = [part.program.provenance.signal for part in tangled]
         if any(signal is None or signal.tail is not None for signal in signals):
@@ -71,15 +74,19 @@ class BayesFactor:
         }
         self.route = ", ".join(name for name, used in routes.items() if used) or "no parameters"
 
-    def __call__(self, whitened: Any) -> tuple[Floats, Floats]:
-        signal, noise = self._hypotheses
-        if len(signal) == len(signal[0].parts) == 1 and not parts_of(noise):
-            (part,) = signal[0].parts
-            if part in self._closed_forms:
-                return self._closed_forms[part](np.asarray(whitened))
-            if (search := self._searches.get(part)) and not signal[0].log_probability:
-                found = np.hstack([self._alone(part, search, rows) for rows in groups(whitened, search.rows)])
-                return found[0], found[1]
+    @property
+    def takes_groups(self) -> bool:
+        """Whether its trials are worked on together, and not one by one."""
+        return self._lone in self._closed_forms or self._lone in self._searches
+
+    def __call__(self, whitened: Any, rows: int = 1) -> tuple[Floats, Floats]:
+        """A GPU takes up to `rows` trials at once."""
+        if self._lone in self._closed_forms:
+            return self._closed_forms[self._lone](np.asarray(whitened))
+        if self._lone in self._searches:
+            rows = self._searches[self._lone].rows(rows)
+            found = np.hstack([self._alone(self._lone, group, rows) for group in groups(whitened, rows)])
+            return found[0], found[1]
         whitened = np.asarray(whitened)
         known = {part: np.stack(form(whitened), axis=1) for part, form in self._closed_forms.items()}
         results = np.empty((2, len(whitened)))
@@ -87,9 +94,10 @@ class BayesFactor:
             results[:, trial] = self._trial(data, {part: Known(*rows[trial]) for part, rows in known.items()})
         return results[0], results[1]
 
-    def _alone(self, part: Part, search: TermSearch, whitened: Any) -> Floats:
+    def _alone(self, part: Part, whitened: Any, rows: int) -> Floats:
         """One part against Gaussian noise needs no sums, so its trials can take their rounds together."""
-        rounds, trials = Rounds(generators_of(whitened), part, search, whitened), np.arange(len(whitened))
+        rounds = Rounds(generators_of(whitened), part, self._searches[part], whitened, rows)
+        trials = np.arange(len(whitened))
         while len(trials):
             rounds.repeat(trials)
             excess = rounds.error / np.interp(rounds.log_value, *_TOLERANCE)
@@ -129,10 +137,6 @@ def generators_of(whitened: Any) -> list[np.random.Generator]:
     # A few bins, and too coarsely for a GPU's rounding to matter.
     some = np.ascontiguousarray(whitened[..., :: -(-whitened.shape[-1] // _SEED_BINS)], np.complex64)
     return [np.random.default_rng(zlib.crc32(row.data)) for row in some]
-
-
-def groups(whitened: Any, size: int) -> list[Any]:
-    return [whitened[first : first + size] for first in range(0, len(whitened), size)]
 
 
 def _improve(effects: dict[Any, float], tolerance: float) -> bool:

@@ -34,10 +34,10 @@ class Known:
 class Rounds:
     """A part's evidence in each of a group of trials: the mean of rounds of its search."""
 
-    def __init__(self, rngs: Generators, part: Part, search: TermSearch, whitened: Any) -> None:
+    def __init__(self, rngs: Generators, part: Part, search: TermSearch, whitened: Any, rows: int) -> None:
         assert part.bank is not None
         self._rngs, self._bank, self._search = rngs, part.bank, search
-        self._scores = search.scores(whitened)
+        self._scores = search.scores(whitened, rows)
         self._tallies = np.zeros((len(rngs), _MOST_ROUNDS, len(Tally._fields)))
         self._tallies[..., 0], self._counts = -np.inf, np.zeros(len(rngs), int)
         self.log_value, self.error = np.empty((2, len(rngs)))
@@ -76,7 +76,7 @@ class Sampled:
         if search is None:
             self.integrate()
         else:
-            self._rounds = Rounds([rng], part, search, whitened[None])
+            self._rounds = Rounds([rng], part, search, whitened[None], 1)
             self.repeat()
 
     def repeat(self) -> None:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from gwodds.inference.detection.bayes_factor import generators_of, groups
+from gwodds.inference.batching import groups
+from gwodds.inference.detection.bayes_factor import generators_of
 from gwodds.inference.detection.parts import parts_of, read_cases
 from gwodds.inference.detection.term_search import make_search
 from gwodds.inference.weights import Floats
@@ -35,13 +36,14 @@ class MatchedFilterBank:
                 )
         self._searches = [make_search(part, greedy=True) for part in parts]
 
-    def __call__(self, whitened: Any) -> Floats:
-        size = min(search.rows for search in self._searches)
-        return np.concatenate([self._best(rows) for rows in groups(whitened, size)])
+    def __call__(self, whitened: Any, rows: int = 1) -> Floats:
+        """A GPU takes up to `rows` trials at once."""
+        rows = min(search.rows(rows) for search in self._searches)
+        return np.concatenate([self._best(group, rows) for group in groups(whitened, rows)])
 
-    def _best(self, whitened: Any) -> Floats:
+    def _best(self, whitened: Any, rows: int) -> Floats:
         rngs, found = generators_of(whitened), []
         for search in self._searches:
-            scores = search.scores(whitened)
+            scores = search.scores(whitened, rows)
             found += [search.best_snr(rngs, scores) for _ in range(_ROUNDS)]
-        return np.asarray(np.max(found, axis=0))
+        return np.asarray(np.fmax.reduce(found, initial=0.0))

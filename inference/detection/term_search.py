@@ -57,15 +57,15 @@ class TermSearch:
     gram: Any  # [template, detector, basis, basis]
     pattern: Any  # [completion, variate], spread evenly, and shifted at random for each candidate
 
-    @property
-    def rows(self) -> int:
-        """How many trials to search together."""
-        return rows_for_device(1, max(self.network.whitening.size, self.proposer.filters.gain.size // 4))
+    def rows(self, most: int) -> int:
+        """How many trials to search together: one on a CPU."""
+        bins = max(self.network.whitening.size, self.proposer.filters.gain.size // 4)
+        return min(most, rows_for_device(1, bins))
 
-    def scores(self, whitened: Any) -> Scores:
-        """Of up to `rows` trials. Several are padded to that number, so that they compile once."""
-        if 1 < len(whitened) < self.rows:
-            whitened = np.asarray(whitened)[np.arange(self.rows) % len(whitened)]
+    def scores(self, whitened: Any, rows: int) -> Scores:
+        """Of up to `rows` trials, padded to that number so that not even their rounding depends on it."""
+        if len(whitened) < rows:
+            whitened = np.asarray(whitened)[np.arange(rows) % len(whitened)]
         return _scores(self, whitened)  # type: ignore[no-any-return]
 
     def weigh(self, rngs: Generators, scores: Scores, trials: Indices) -> tuple[Floats, list[Any]]:

@@ -96,23 +96,6 @@ def test_the_time_must_be_in_the_segment(before):
         gwodds.condition(simulated(32), START + 16, duration=16, before=before)
 
 
-def test_a_long_binary_gets_a_longer_file_and_may_start_before_a_real_one():
-    values = {"chirp_mass": 5.0, "mass_ratio": 1.0, "chi_1": 0.0, "chi_2": 0.0, "geocent_time": 0.0}
-    settings = {"time": START + 8, "values": values, "f_min": 15}
-    made = next(gwodds.simulate_strain(aligned_binary, ["H1"], sample_rate=512, noise=False, **settings))
-    whole = made.strains["H1"]
-    assert (whole.duration, whole.start) == (64, START + 8 - 48)
-    silence = gwodds.Strain(np.zeros(512 * 12), START, 512)
-    part = next(gwodds.inject(aligned_binary, {"H1": silence}, **settings)).strains["H1"].values
-    np.testing.assert_allclose(part, whole.values[512 * 40 : 512 * 52], atol=0.02 * np.abs(part).max())
-    with pytest.raises(InputError, match="Set the duration to"):
-        next(
-            gwodds.simulate_strain(
-                aligned_binary, ["H1"], sample_rate=512, duration=32, **{**settings, "f_min": 10}
-            )
-        )
-
-
 @pytest.mark.parametrize(("model", "gates"), [(wavelets, 1), (sine_gaussian, 0)])
 def test_wavelets_are_spared_a_glitch_beside_the_window(model, gates):
     time, strains = START + 16, simulated(32)

@@ -4,8 +4,7 @@ import pytest
 
 import gwodds
 from gwodds.models import make_network, sine_gaussian, with_priors
-
-BURST = {"frequency": 140.0, "Q": 6.0, "hrss": 5e-23, "ra": 1.4, "dec": -1.2, "geocent_time": 0.01}
+from tests.support.known_burst import BURST
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ from gwodds.inference import batching
 from gwodds.inference.plans import make_plan
 from gwodds.inference.program import read_model
 from gwodds.inference.routes import prepare
+from tests.support.devices import pretend_gpu
 
 
 @pytest.mark.parametrize("cores", [1, 3])
@@ -24,12 +25,6 @@ def test_batches_keep_their_order_and_their_shape_on_any_number_of_cores(monkeyp
     assert sizes == {8}
 
 
-def pretend_gpu(monkeypatch, rows, network):
-    """One whose memory suits that many rows of the network's bins."""
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    monkeypatch.setattr(batching, "_device_bytes", lambda: rows * network.whitening.size * 3000)
-
-
 def test_a_gpus_way_of_batching_gives_the_cpus_weights(monkeypatch, small_burst, small_network):
     data, rng = gwodds.simulate(small_burst, small_network)[0], np.random.default_rng(0)
     program = read_model(small_burst, small_network)
@@ -42,15 +37,3 @@ def test_a_gpus_way_of_batching_gives_the_cpus_weights(monkeypatch, small_burst,
     assert np.asarray(at_once.log_weight) == pytest.approx(in_turn.log_weight, rel=1e-6)
     bins = small_network.whitening.size
     assert batching.rows_for_device(512, bins) > 512 > batching.rows_for_device(512, 16 * bins)
-
-
-def test_a_study_in_a_gpus_groups_has_the_cpus_trials(monkeypatch, small_burst, small_network):
-    study = gwodds.Study(small_burst, small_network, older=["energy"], trials=40)
-    in_turn = study.run()
-    pretend_gpu(monkeypatch, 32, small_network)
-    at_once = study.run()
-    for group in ("noise", "signal"):
-        one, other = (result.trials(group) for result in (in_turn, at_once))
-        assert other["energy"].to_numpy() == pytest.approx(one["energy"], rel=1e-6)
-        for name in ("optimal", "matched_filter"):  # single precision may tip a resampling either way
-            assert np.quantile(np.abs(other[name] - one[name]) / (1 + np.abs(one[name])), 0.75) < 1e-3

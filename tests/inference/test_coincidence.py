@@ -15,7 +15,6 @@ from gwodds.inference.coincidence.peaks import Peaks, find_peaks
 from gwodds.inference.coincidence.slides import CELL, Ring
 from gwodds.inference.coincidence.sources import read_sources
 from gwodds.inference.coincidence.templates import make_templates
-from gwodds.inference.detection.bayes_factor import BayesFactor
 from gwodds.models import sine_gaussian, with_priors
 
 TONE = with_priors(sine_gaussian, frequency=120.0, Q=6.0, hrss=dist.LogUniform(1e-23, 1e-21))
@@ -63,7 +62,9 @@ def test_the_evidence_from_peaks_follows_the_full_bayes_factor(templates):
             )
         events = rank(templates, templates.sources, detectors, Ring(np.ones((3, 32), bool), 0))
         ours.append(events.statistic.max(initial=-np.inf))
-    errors = ours - BayesFactor(TONE, network)(data)[0]
+    errors = np.subtract(
+        ours, [gwodds.infer(TONE, gwodds.Data(network, one), ess=500).log_bayes_factor for one in data]
+    )
     # A factor of two in the prior, or a wrong sign in a phase, would show in the median.
     assert abs(np.median(errors)) < 0.6
     assert np.mean(np.abs(errors) < 2) > 0.8

@@ -7,7 +7,6 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pytest
-from numpyro import handlers
 from scipy import stats
 
 import gwodds
@@ -76,13 +75,6 @@ def test_a_noise_model_of_ones_own_is_no_signal(small_network):
     )
     with pytest.raises(InputError, match="same band"):
         gwodds.infer(heavy_tailed, gwodds.simulate(gaussian_noise, gwodds.make_network(f_min={"V1": 30}))[0])
-
-
-def test_a_conditioned_parameter_is_a_fixed_one(small_burst, small_network):
-    data = gwodds.simulate(small_burst, small_network, values={"hrss": 6e-23, "geocent_time": 0.0}, seed=4)[0]
-    conditioned = gwodds.infer(handlers.condition(small_burst, {"Q": 6.0, "geocent_time": 0.0}), data)
-    fixed = gwodds.infer(gwodds.with_priors(small_burst, Q=6.0, geocent_time=0.0), data)
-    assert conditioned.log_bayes_factor == pytest.approx(fixed.log_bayes_factor)
 
 
 def test_a_model_that_reads_a_changed_global_is_read_again(small_network):

@@ -12,8 +12,8 @@ from scipy import stats
 import gwodds
 from gwodds.inference import NotConvergedWarning
 from gwodds.models import Data, gaussian_noise, with_priors
-from tests.inference.conftest import BURST
 from tests.support.interruptions import broken_and_resumed
+from tests.support.known_burst import BURST
 
 
 @pytest.mark.parametrize("method", ["nested", "nuts"])

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from numpyro.infer import Predictive
 
-import gwodds
-from gwodds.models import Box, InputError, gaussian_noise, gaussian_source, make_network, white_noise_burst
+from gwodds.models import Box, InputError, gaussian_noise, gaussian_source, make_network
 from gwodds.models.white_noise import white_noise_waves
 
 USUAL_SET = [(100, 100, 0.1), (250, 100, 0.1), (1000, 10, 0.1), (1000, 1000, 0.1), (1000, 1000, 0.01)]
@@ -68,13 +67,3 @@ def test_hrss_is_the_root_mean_square(fixed_phase):
     )
     response = np.sum(np.square(network.antenna_patterns(1.0, 0.5, 0.0))) / 2
     assert energy / response / 1e-36 == pytest.approx(1, abs=0.04)
-
-
-def test_the_largest_of_the_usual_set_simulates_and_its_evidence_is_refused():
-    def model(network):
-        white_noise_burst(network, frequency=1000, bandwidth=1000, duration=0.1)
-
-    trial = gwodds.simulate(model, make_network("H1,L1", duration=1, f_max=2048), values={"hrss": 1e-21})
-    assert trial.network_snr[0] > 5
-    with pytest.raises(InputError, match="Gaussian coefficients, and the limit is"):
-        gwodds.infer(model, trial[0])

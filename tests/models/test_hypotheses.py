@@ -13,7 +13,6 @@ from gwodds import models
 from gwodds.models import InputError
 from tests.support.stock_numpyro import (
     NETWORK,
-    assert_nuts_samples_near_the_truth,
     assert_simulates_conditions_and_scores,
     predict,
 )
@@ -29,10 +28,6 @@ EVERY_MODEL = {name: model for name, model in models.MODELS.items() if name not 
 @pytest.mark.parametrize("name", EVERY_MODEL)
 def test_stock_numpyro_simulates_conditions_and_scores(name):
     assert_simulates_conditions_and_scores(EVERY_MODEL[name])
-
-
-def test_stock_nuts_samples_near_the_truth():
-    assert_nuts_samples_near_the_truth(models.gaussian_pulse)
 
 
 def test_the_sky_is_isotropic():

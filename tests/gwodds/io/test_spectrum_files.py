@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from igwn_ligolw import utils
-from lal import series
+from lalmetaio import series
 
 from gwodds.io import read_spectrum
 from gwodds.models import InputError

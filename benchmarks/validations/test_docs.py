@@ -10,7 +10,7 @@ import gwodds
 from gwodds.inference.program import read_model
 from gwodds.models import MODELS, Spectrum, gaussian_burst, gaussian_noise
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in sorted(DOCS.glob("*.md"))}
 BLOCKS = {page: re.findall(r"```python\n(.*?)```", text, re.DOTALL) for page, text in PAGES.items()}
 PRINTED = {
