@@ -143,7 +143,8 @@ def _frame_library(path: Path) -> Iterator[tuple[Any, Any]]:
             from gwpy.timeseries import TimeSeries
     except ImportError:
         raise InputError(
-            f"{path}: frame files need the gwf extra. Run: pip install 'gwodds[gwf]'. Or use HDF5 or text."
+            f"{path}: frame files need the gwf extra. In gwodds's clone, run: pip install '.[gwf]'. "
+            "Or use HDF5 or text."
         ) from None
     level = lal.GetDebugLevel()
     lal.ClobberDebugLevel(0)

@@ -115,7 +115,7 @@ def open_pool(
             f"{workers!r}). For more machines, give a scheduler."
         )
     if not (find_spec("distributed") and (workers is None or find_spec("cryptography"))):
-        raise InputError("Workers and schedulers need Dask. Install it with: pip install 'gwodds[dask]'")
+        raise InputError("Workers and schedulers need Dask. In gwodds's clone, run: pip install '.[dask]'")
     from gwodds.workers.dask_pool import DaskPool, connect
 
     show("starting the workers" if workers else "reaching the scheduler")
