@@ -179,7 +179,7 @@ def simulation(model, trials):
     def call(seed):
         for trial in gwodds.simulate_strain(MODELS[model], trials=trials, seed=seed):
             for name, strain in trial.strains.items():
-                gwodds.write_strain(strain, f"{name}.hdf5")
+                gwodds.write_strain(strain, f"{name}.hdf5", overwrite=True)
 
     return Case(["simulate", f"--model={model}", f"--trials={trials}", *OUT], call)
 
