@@ -24,7 +24,7 @@ class CheckpointFiles:
         try:
             with (self._folder / f"{key}.npz").open("rb") as file, np.load(file, allow_pickle=False) as saved:
                 return list(saved.values())
-        except (OSError, EOFError, ValueError, BadZipFile):  # absent or damaged: the step is done again
+        except OSError, EOFError, ValueError, BadZipFile:  # absent or damaged: the step is done again
             return None
 
     def __setitem__(self, key: str, arrays: list[NDArray[Any]]) -> None:

@@ -106,7 +106,7 @@ def describe_comparison(summary: Mapping[str, Any]) -> str:
                 [f"{label} - {origin}" if origin else label, *texts, *measures, "differs" * row["differs"]]
             )
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines += ["", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]
+        lines += ["", *("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)]
         differing = sum(row["differs"] for row in found.values())
         lines.append(f"Beyond the noise floor: {differing} of {len(found)} parameters.")
     return "\n".join(lines)

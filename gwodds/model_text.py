@@ -19,7 +19,7 @@ import jax.numpy as jnp
 import numpyro.distributions as dist
 
 from gwodds import models
-from gwodds.inference.slips import first_line, require_one_argument
+from gwodds.inference.slips import first_line, require_one_argument, signature_of
 from gwodds.inference.unit_cube import quantile
 from gwodds.io.files import typed_path
 from gwodds.models import MODELS, Choice, Constraint, InputError, Model, add
@@ -99,7 +99,7 @@ def find_models(option: str, texts: Sequence[str], waveform: str | None = None) 
 
 
 def _takes_waveform(model: Model) -> bool:
-    return inspect.isfunction(model) and "waveform" in inspect.signature(model).parameters
+    return inspect.isfunction(model) and "waveform" in signature_of(model).parameters
 
 
 def find_model(
@@ -176,7 +176,7 @@ def parse_prior(text: str, reference_time: float | None = None) -> Prior:
     """``Distribution(numbers)``, a number, or a list of them. The text is parsed, and never run."""
     try:
         return _prior(ast.parse(text.strip(), mode="eval").body, reference_time)
-    except (SyntaxError, RecursionError):
+    except SyntaxError, RecursionError:
         raise InputError("write a prior like Uniform(40, 500), 9 or [3, 9].") from None
     except (ValueError, TypeError, ArithmeticError, AttributeError) as error:
         raise InputError(

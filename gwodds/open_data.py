@@ -123,7 +123,7 @@ def _asking(host: str, name: str) -> Iterator[None]:
     remedy = "Try again when it can be reached, or give the strain files and the time yourself."
     try:
         yield
-    except (requests.ConnectionError, requests.Timeout):
+    except requests.ConnectionError, requests.Timeout:
         raise InputError(
             f"GWOSC ({host}) cannot be reached, and {name} is not all in the cache. Are you offline? {remedy}"
         ) from None

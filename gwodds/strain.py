@@ -38,7 +38,7 @@ class Strain:
     ) -> None:
         try:
             given, start, sample_rate = np.asanyarray(values), float(start), float(sample_rate)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"{source}: the samples, start and sample rate must be numbers.") from None
         if given.ndim != 1 or not given.size or given.dtype.kind not in "fiu":
             raise InputError(
@@ -80,7 +80,7 @@ def as_strain(series: Any) -> Strain:
         return series
     try:
         values, start, sample_rate = series.value, series.t0.to_value("s"), series.sample_rate.to_value("Hz")
-    except (AttributeError, ValueError):
+    except AttributeError, ValueError:
         raise InputError(
             f"This {type(series).__name__} does not say when it starts or how fast it is sampled. "
             "Give an evenly sampled gwpy TimeSeries, or write Strain(array, start, sample_rate)."

@@ -18,7 +18,7 @@ MOST_THREADS = 8  # beyond this they mostly wait for the interpreter
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def threads_here() -> int:

@@ -59,7 +59,9 @@ def nuts_sample(
     stretches: list[Any] = []
     while True:
         keys = jax.random.split(jax.random.key(rng.integers(2**62)), CHAINS)
-        stretches.append(jax.tree.map(lambda *chains: np.stack(chains), *map(advance, keys, here)))
+        stretches.append(
+            jax.tree.map(lambda *chains: np.stack(chains), *map(advance, keys, here, strict=True))
+        )
         points, steps, diverged, jumped = jax.tree.map(
             lambda *parts: np.concatenate(parts, axis=1), *stretches
         )

@@ -5,6 +5,7 @@ import linecache
 import re
 import sys
 import traceback
+from annotationlib import Format
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -58,11 +59,16 @@ def first_line(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".partition("\n")[0]
 
 
+def signature_of(function: Any) -> inspect.Signature:
+    """Of a user's function, whose annotations may name what was imported only for a type checker."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF)
+
+
 def require_one_argument(function: Callable[..., Any], name: str, argument: str) -> None:
     if not callable(function):
         raise InputError(f"{function!r:.60} is not a function of {argument}.") from None
     try:
-        inspect.signature(function).bind(None)
+        signature_of(function).bind(None)
     except TypeError as error:
         raise InputError(f"{name} must take one argument, {argument} ({error}).") from None
     except ValueError:  # compiled functions need not state their arguments

@@ -30,7 +30,7 @@ def quantile(prior: Any, unit: Array) -> Array:
         raise InputError(f"a {type(prior).__name__} prior is not supported. Build it from scalar sites.")
     try:
         return jnp.asarray(prior.icdf(unit))
-    except (NotImplementedError, ImportError):  # NumPyro leaves some to TensorFlow Probability
+    except NotImplementedError, ImportError:  # NumPyro leaves some to TensorFlow Probability
         return _invert(prior, unit)
 
 
@@ -51,7 +51,7 @@ def cumulative_probability(prior: Any, value: Array) -> Array | None:
         return None
     try:
         return jnp.asarray(prior.cdf(value))
-    except (NotImplementedError, ImportError):
+    except NotImplementedError, ImportError:
         return None
 
 
@@ -59,7 +59,7 @@ def _invert(prior: Any, unit: Array) -> Array:
     low, high = (getattr(prior.support, end, None) for end in ("lower_bound", "upper_bound"))
     try:
         prior.cdf(unit)
-    except (NotImplementedError, ImportError):
+    except NotImplementedError, ImportError:
         if low is None or high is None or prior.batch_shape:
             raise InputError(
                 f"a {type(prior).__name__} prior needs an icdf, a cdf or bounded support."

@@ -28,7 +28,7 @@ def numbers(values: Any, what: str) -> NDArray[np.float64]:
     """A list of one or more finite numbers."""
     try:
         array = np.array(values, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = np.empty(0)
     if array.ndim != 1 or not array.size or not np.isfinite(array).all():
         raise InputError(f"{what} must be a list of one or more finite numbers, not {values!r:.80}.")

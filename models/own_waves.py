@@ -40,7 +40,7 @@ class Cuts(Messenger):  # type: ignore[misc]
     def process_message(self, msg: dict[str, Any]) -> None:
         if msg["type"] == _CUT and _trace_state() == self._trace:  # a value cannot leave the model's own vmap
             cut = msg["value"]()
-            self.worst = cut if self.worst is None else Cut(*map(jnp.fmax, self.worst, cut))
+            self.worst = cut if self.worst is None else Cut(*map(jnp.fmax, self.worst, cut, strict=True))
 
 
 def time_domain_wave(

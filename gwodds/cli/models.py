@@ -42,6 +42,8 @@ def _about(model: Callable[..., Any]) -> str:
 
 def _settings(model: Callable[..., Any]) -> list[str]:
     """The keywords that `functools.partial`, or a study's ``settings``, can change."""
-    keywords = [p for p in inspect.signature(model).parameters.values() if p.kind is p.KEYWORD_ONLY]
+    from gwodds.inference.slips import signature_of
+
+    keywords = [p for p in signature_of(model).parameters.values() if p.kind is p.KEYWORD_ONLY]
     texts = [f"{p.name}={getattr(p.default, '__name__', p.default)}" for p in keywords]
     return [f"settings: {', '.join(texts)}"] * bool(texts)

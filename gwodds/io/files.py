@@ -55,7 +55,7 @@ def exists(path: Path) -> bool:
     """`Path.exists` would also say no to a name that is too long, or a folder that may not be entered."""
     try:
         path.stat()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return False
     return True
 

@@ -31,7 +31,7 @@ def _from_date(text: str) -> float:
     try:
         moment = datetime.fromisoformat(text.strip().upper().removesuffix("UTC").rstrip())
         moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(
             f"{text!r} is not a time. Give GPS seconds, such as 1126259462.4, or a UTC date, such as "
             "2015-09-14T09:50:45.4."

@@ -93,7 +93,7 @@ class SearchResult:
     def __repr__(self) -> str:
         rows = self.best_rows(_SHOWN)
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        table = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
         found = [
             f"At one false alarm in {duration_text(1 / row['false_alarm_rate'])}, {row['found']:,} of "
             f"{row['injected']:,} injections are found"

@@ -53,7 +53,7 @@ class SearchFolder(OutputFolder):
             searched = self._load(index)
         except InputError:
             raise
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        except OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile:
             return False
         if searched.record["fingerprint"] != fingerprint:
             raise InputError(

@@ -1,6 +1,5 @@
 """Models from the tables of a study's file."""
 
-import inspect
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpyro.distributions as dist
 from pydantic import TypeAdapter, ValidationError
 
 import gwodds
-from gwodds.inference.slips import first_line, require_one_argument
+from gwodds.inference.slips import first_line, require_one_argument, signature_of
 from gwodds.inference.tracing import find_sites
 from gwodds.inference.unit_cube import quantile
 from gwodds.io.files import typed_path
@@ -141,7 +140,7 @@ class Populations:
 
 def _checked(function: Callable[..., Any], key: str, value: Any, what: str) -> Any:
     """`value`, if `function` takes it for its argument `key`."""
-    arguments = dict(list(inspect.signature(function).parameters.items())[1:])
+    arguments = dict(list(signature_of(function).parameters.items())[1:])
     if key not in arguments and any(each.kind is each.VAR_KEYWORD for each in arguments.values()):
         return value
     require_known([key], arguments, what)

@@ -221,7 +221,7 @@ class StudyResult:
 def _numbers(values: ArrayLike, what: str) -> Floats:
     try:
         numbers = np.asarray(values, dtype=np.float64).ravel()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         numbers = np.array([np.nan])
     if np.isnan(numbers).any():
         raise InputError(f"{what} must be numbers (given: {values!r}).")

@@ -43,7 +43,7 @@ class Pool:
         task: Callable[[Item], Out],
         items: Iterable[Item],
         if_lost: Callable[[LostTaskError], Out] | None = None,
-    ) -> Generator[Out, None, None]:
+    ) -> Generator[Out]:
         """`task` of each item, in order. Close the generator to stop the work.
 
         `task` holds all that the items share. A worker unpickles it once, so its ``__reduce__`` can leave

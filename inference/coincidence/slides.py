@@ -44,7 +44,7 @@ class Ring:
     def livetimes(self) -> Floats:
         """Each slide's seconds with two or more detectors."""
         live, steps = self.live[:, self._cells], np.rint(self.shifts / CELL).astype(int)
-        counts = (sum(map(np.roll, live, -row)) for row in steps)
+        counts = (sum(map(np.roll, live, -row, strict=True)) for row in steps)
         return np.array([CELL * np.count_nonzero(observing >= 2) for observing in counts])
 
     def is_live(self, detector: int, times: Floats) -> Any:

@@ -80,7 +80,9 @@ def make_bank(
             counts = np.maximum(np.ceil(along[:, -1] / spacing), 1)
             if not counts.sum() <= MAX_TEMPLATES:
                 return None
-            nodes, masses = _cut(nodes, masses, column, list(map(_equal_cells, along, counts.astype(int))))
+            nodes, masses = _cut(
+                nodes, masses, column, list(map(_equal_cells, along, counts.astype(int), strict=True))
+            )
         return Bank(nodes, masses, len(coarse), spacing)
 
     bank = with_spacing(spacing or _WIDEST)

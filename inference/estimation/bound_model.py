@@ -1,6 +1,5 @@
 """Either kind of model, bound to its data: which sites are observed, which are free, and how to run it."""
 
-import inspect
 import math
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
@@ -12,7 +11,7 @@ import numpyro
 
 from gwodds.inference.estimation.layout import Layout
 from gwodds.inference.estimation.placing import Choose, Placed, draw, element_support
-from gwodds.inference.slips import explaining_slips
+from gwodds.inference.slips import explaining_slips, signature_of
 from gwodds.inference.tracing import Site, Supply, silence
 from gwodds.models.data import Data
 from gwodds.models.errors import InputError
@@ -89,7 +88,7 @@ class BoundModel:
 
 def _require_arguments(model: AnyModel, strain: bool) -> None:
     try:
-        inspect.signature(model).bind(*[None] * strain)
+        signature_of(model).bind(*[None] * strain)
     except TypeError as error:
         raise InputError(
             "With Data or a Network, a model takes the network. With any other data it takes no "

@@ -52,7 +52,7 @@ class Layout:
                 if name in values and not (given.size and np.isfinite(given).all()):
                     raise ValueError
                 whole = np.broadcast_to(given, np.broadcast_shapes(given.shape, site.shape))
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise InputError(f"{name} needs finite numbers of shape {site.shape}.") from None
             blocks.append(whole.reshape(-1, len(site.columns)))
         count = max(map(len, blocks), default=1)

@@ -43,7 +43,7 @@ class Pairs:
 
     @property
     def error(self) -> float:
-        return float(np.sqrt(sum(map(Pool.variance, self.pools, self.weights))))
+        return float(np.sqrt(sum(map(Pool.variance, self.pools, self.weights, strict=True))))
 
     def draw(self, rng: np.random.Generator, count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Equally weighted pairs: a row of each pool."""

@@ -149,3 +149,12 @@ def test_models_lists_every_shipped_model_and_the_priors_of_those_named(capsys):
     assert re.search(r"H1\|L1\.frequency +Hz +Uniform\(low=40, high=500\)", capsys.readouterr().out)
     assert main(["models", "glich"]) == 2
     assert "Did you mean 'glitch'" in capsys.readouterr().err
+
+
+def test_a_model_may_annotate_with_a_name_that_only_a_type_checker_imports(tmp_path, capsys):
+    (path := tmp_path / "typed.py").write_text(
+        "from gwodds.models import sine_gaussian\n\n"
+        "def burst(network: Network, *, unused: Missing = 3) -> None:\n    sine_gaussian(network)\n"
+    )
+    assert main(["models", f"{path}:burst"]) == 0
+    assert "settings: unused=3" in capsys.readouterr().out
