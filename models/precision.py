@@ -7,8 +7,6 @@ from gwodds.models.errors import InputError
 
 def enable_double_precision() -> None:
     jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
-    # Or a GPU would round the factors of single-precision products to three digits.
-    jax.config.update("jax_default_matmul_precision", "highest")  # type: ignore[no-untyped-call]
 
 
 def require_double_precision() -> None:

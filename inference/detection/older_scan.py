@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from gwodds.inference.batching import each, in_batches, rows_for_device
+from gwodds.inference.batching import each, in_batches, on_cpu, rows_for_device
 from gwodds.inference.detection.older_grid import SHORTLIST, Grid
 from gwodds.inference.weights import Floats
 from gwodds.models.signal import computed_once
@@ -51,7 +51,9 @@ def _scan(grid: Grid, constants: Constants, whitened: Array) -> Any:
     patches = [
         jnp.moveaxis(table[..., members], -2, 0) for table in (grid.lag_indices, grid.patterns, grid.spans)
     ]
-    return each(of_trial, whitened)
+    # By default a GPU rounds the factors to three digits. On a CPU, asking for more only slows products.
+    with jax.default_matmul_precision(None if on_cpu() else "highest"):
+        return each(of_trial, whitened)
 
 
 def _shortlist(grid: Grid, data: Array) -> tuple[Any, Any]:
