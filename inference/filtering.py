@@ -51,38 +51,31 @@ class Filtered(NamedTuple):
 
     values: Any  # whitened twice, [detector, bin]
     lanes: tuple[list[Any], ...]  # of those, for each term's detectors
-    weights: tuple[list[Any], ...]  # lanes of the squared whitening, likewise
 
     @classmethod
     def of(cls, data: Data, detectors: Sequence[Sequence[int]]) -> "Filtered":
-        whitening = np.asarray(data.network.whitening)
-        values, rows = data.whitened * whitening, [list(own) for own in detectors]
-        lanes, weights = (tuple(_lanes(np, array[own]) for own in rows) for array in (values, whitening**2))
-        return jax.device_put(cls(values, lanes, weights))  # type: ignore[no-any-return]
+        values = data.whitened * np.asarray(data.network.whitening)
+        lanes = tuple(_lanes(np, values[list(own)]) for own in detectors)
+        return jax.device_put(cls(values, lanes))  # type: ignore[no-any-return]
 
 
 def quadratic_form(terms: Sequence[Term], network: Network, filtered: Filtered) -> Quadratic:
     """The likelihood as a function of all `terms`' coefficients, ordered by term, detector and basis."""
     overlap, rows = [], []
-    for term, lanes, weight in zip(terms, filtered.lanes, filtered.weights, strict=True):
+    for term, lanes in zip(terms, filtered.lanes, strict=True):
         if term.transfer is not None:
             lanes = _lanes(jnp, filtered.values[np.array(term.detectors)] * _transfer(term, network).conj())
         overlap.append(_fourier_sum(network, term.basis.conj(), lanes, term.arrival).ravel())
-        rows.append([_gram(network, weight, term, other) for other in terms])
+        rows.append([_gram(network, term, other) for other in terms])
     return Quadratic(jnp.concatenate(overlap), jnp.block(rows))
 
 
-def _gram(network: Network, lanes: list[Array], left: Term, right: Term) -> Array:
+def _gram(network: Network, left: Term, right: Term) -> Array:
     same_detector = np.equal.outer(left.detectors, right.detectors)
     shape = (len(left.detectors), len(left.basis), len(right.basis))
     products = (left.basis.conj()[:, None] * right.basis).reshape(-1, len(network.bins))
     weight = jnp.asarray(network.whitening)[np.array(left.detectors)] ** 2
-    if left is right and left.transfer is None and len(left.basis) == 1:  # a lone dot would not vectorise
-        steps = *_lanes(jnp, products.real), *lanes
-        sums = jax.lax.scan(lambda total, row: (total + row[0] * row[1], None), 0 * lanes[0][0], steps)[
-            0
-        ].sum(1)
-    elif left is right:
+    if left is right:
         weight *= jnp.abs(_transfer(left, network)) ** 2
         sums = weight @ products.real.T + (1j * weight @ products.imag.T if _has_imaginary(left) else 0)
     elif same_detector.any():
