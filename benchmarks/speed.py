@@ -66,13 +66,14 @@ def row(name, doors, repeats, peers):
         first = measure(command, ".", **cache)
     if "warm" in doors:
         warm = np.mean([measure(command, ".", **cache) for _ in range(repeats)], axis=0)
-    outcome = [case.outcome(warm[0])] if {"first", "warm"} & set(doors) else []
+    last = warm if "warm" in doors else first
+    outcome = [case.outcome(last[0])] if {"first", "warm"} & set(doors) else []
     if "api" in doors:
         measure([*itself, "further", name, str(repeats)], ".", **cache)
         api = json.loads(Path("further.json").read_text())
     if peers and case.beside:
         outcome.append(case.beside(peers, warm[0], api[0]))
-    figures = first[0], *warm, *api
+    figures = first[0], warm[0], *last[1:], *api
     return *("" if np.isnan(x) else f"{x:.0f}" if x >= 100 else f"{x:.3g}" for x in figures), "; ".join(
         outcome
     )

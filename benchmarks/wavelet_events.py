@@ -1,17 +1,16 @@
 """Wavelets as a signal against wavelets as glitches, on real events, real glitches and pairs of glitches.
 
-GWODDS_TEST_DATA=... python benchmarks/wavelet_events.py events|glitches|pairs|speed [NAME...]
+GWODDS_TEST_DATA=... python benchmarks/wavelet_events.py events|glitches|pairs [NAME...]
 """
 
 import sys
-import tempfile
 import time
 import warnings
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
-from common import measure, shared
+from common import shared
 from search_data import EVENTS, conditioned_stretch, event_files
 
 import gwodds
@@ -110,18 +109,7 @@ def pairs(names):
     print(f"{np.sum(np.array(values) < reference)} of {len(values)} rank below GW150914")
 
 
-def speed(_):
-    """The command line on GW150914, in a new process. Run it twice, for a warm compile cache."""
-    files = [f"--strain={name}={path}" for name, path in event_files("GW150914").items()]
-    options = f"--time {EVENTS['GW150914']} --model wavelets --model wavelet_glitch --no-report --out out"
-    with tempfile.TemporaryDirectory() as folder:
-        costs = measure([sys.executable, "-m", "gwodds", "analyze", *files, *options.split()], folder)
-        for name in "wavelets", "wavelet_glitch":
-            print(result := gwodds.load_result(f"{folder}/out/{name}.nc"), show(result))
-    print("{:.0f} CPU s, {:.0f} s of wall time, {:.0f} MB".format(*costs))
-
-
 if __name__ == "__main__":
     enable_compile_cache()
     warnings.simplefilter("ignore", NotConvergedWarning)
-    {"events": events, "glitches": glitches, "pairs": pairs, "speed": speed}[sys.argv[1]](sys.argv[2:])
+    {"events": events, "glitches": glitches, "pairs": pairs}[sys.argv[1]](sys.argv[2:])
