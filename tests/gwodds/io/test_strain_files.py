@@ -135,7 +135,7 @@ def test_files_are_joined_in_time_order(tmp_path):
 
 def test_frames_without_the_extra_name_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "lalframe", None)
-    with pytest.raises(InputError, match=r"gwodds\[gwf\]"):
+    with pytest.raises(InputError, match=r"'\.\[gwf\]'"):
         write_strain(STRAIN, tmp_path / "strain.gwf")
 
 

@@ -80,7 +80,9 @@ def direct():
 @pytest.fixture
 def no_statistics(monkeypatch):
     """For tests of the simulation alone, whose Bayes factors would be slow to build."""
-    monkeypatch.setattr(trial_maker, "Statistics", lambda study: type("Nothing", (), {"older": None}))
+    monkeypatch.setattr(
+        trial_maker, "Statistics", lambda study: type("Nothing", (), {"older": None, "takes_groups": False})
+    )
 
 
 def columns(result, trials=None):

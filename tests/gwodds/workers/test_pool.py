@@ -74,7 +74,7 @@ def test_a_scheduler_that_is_not_there_is_named():
 
 def test_the_extra_is_named_when_it_is_missing_and_not_imported_when_it_is_not_needed(monkeypatch):
     monkeypatch.setattr(pool, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"gwodds\[dask\]"), open_pool(2, None, None, print):
+    with pytest.raises(InputError, match=r"'\.\[dask\]'"), open_pool(2, None, None, print):
         pass
     script = (
         "import sys; sys.modules.update(distributed=None, dask=None, cloudpickle=None)\n"
