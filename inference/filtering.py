@@ -129,4 +129,4 @@ def _fourier_sum(network: Network, waves: Array, weights: list[Array], times: Ar
     total = jax.lax.complex(real, imaginary)
     for phasor in phasors[:0:-1]:  # the same rule across the lanes, eight at a time
         total = reduce(lambda high, low: high * phasor + low, jnp.split(total, 8, axis=-1)[::-1])
-    return (total * phasors[0])[..., 0]
+    return jnp.asarray(total * phasors[0])[..., 0]
